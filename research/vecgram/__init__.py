@@ -1,0 +1,55 @@
+"""vecgram: from word vectors to grammar, in JAX."""
+
+import importlib
+import pathlib
+from typing import TYPE_CHECKING, Any
+
+# Lets a checkout answer to vecgram.experiments and vecgram.launch, as a wheel does.
+_root = pathlib.Path(__file__).parents[2]
+if (_root / "research" / __name__).is_dir():
+    __path__.append(str(_root))
+
+# Imported on first use, so that a command pays only for the libraries it needs.
+_HOMES = {
+    "Corpus": "data.corpus",
+    "Diverged": "errors",
+    "VecgramError": "errors",
+    "Vectors": "vectors.table",
+    "convert": "vectors.conversion",
+    "evaluate": "vectors.evaluation",
+    "load_vectors": "vectors.loading",
+    "phrases": "data.phrases",
+    "plot": "reports.word_map",
+    "query": "vectors.queries",
+    "read_corpus": "data.corpus",
+    "save_vectors": "vectors.writing",
+    "with_params": "training.objective",
+    "word2vec": "embeddings.word2vec",
+}
+__all__ = list(_HOMES)
+
+if TYPE_CHECKING:
+    from vecgram.data.corpus import Corpus as Corpus
+    from vecgram.data.corpus import read_corpus as read_corpus
+    from vecgram.data.phrases import phrases as phrases
+    from vecgram.embeddings.word2vec import word2vec as word2vec
+    from vecgram.errors import Diverged as Diverged
+    from vecgram.errors import VecgramError as VecgramError
+    from vecgram.reports.word_map import plot as plot
+    from vecgram.training.objective import with_params as with_params
+    from vecgram.vectors.conversion import convert as convert
+    from vecgram.vectors.evaluation import evaluate as evaluate
+    from vecgram.vectors.loading import load_vectors as load_vectors
+    from vecgram.vectors.queries import query as query
+    from vecgram.vectors.table import Vectors as Vectors
+    from vecgram.vectors.writing import save_vectors as save_vectors
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'vecgram' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"vecgram.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})

@@ -1,0 +1,1 @@
+"""Corpora, tokenisers and named data sets. NumPy and Arrow only: no JAX."""

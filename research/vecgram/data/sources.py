@@ -1,0 +1,35 @@
+"""From what a user names, such as a folder, a glob or a data set, to files."""
+
+import glob
+import os
+import pathlib
+
+from vecgram import files
+from vecgram.data import datasets
+from vecgram.errors import VecgramError, did_you_mean
+
+
+def _files_under(path: pathlib.Path) -> list[pathlib.Path]:
+    if not path.is_dir():
+        return [path]
+    children = sorted(child for child in path.iterdir() if not files.is_hidden(child.name))
+    return [file for child in children for file in _files_under(child)]
+
+
+def find_files(source: files.PathLike) -> list[pathlib.Path]:
+    """The files that `source` stands for, in order of name. Hidden files are left out."""
+    name = os.fspath(source)
+    path = pathlib.Path(name).expanduser()
+    if os.path.exists(path):  # noqa: PTH110  # Path.exists raises on very long names.
+        matches = [path]
+    elif name in datasets.DATASETS:
+        matches = [datasets.fetch(name)]
+    else:
+        matches = sorted(map(pathlib.Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
+    if not matches:
+        hint = did_you_mean(name, datasets.DATASETS)
+        raise VecgramError(f"{name[:200]}: no such file, folder or data set.{hint}")
+    found = list(dict.fromkeys(file for match in matches for file in _files_under(match)))
+    if not found:
+        raise VecgramError(f"{name} is empty: it holds no files.")
+    return found

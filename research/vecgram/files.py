@@ -1,0 +1,188 @@
+"""Reading and writing files: compression, text, atomic outputs and the cache folder."""
+
+import bz2
+import contextlib
+import gzip
+import io
+import json
+import lzma
+import os
+import pathlib
+import re
+import shutil
+import stat
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from typing import IO, Any
+
+import filelock
+import platformdirs
+
+from vecgram.errors import VecgramError
+
+PathLike = str | os.PathLike[str]
+
+COMPRESSIONS: dict[str, Callable[..., Any]] = {
+    ".gz": lambda file, mode: gzip.GzipFile("", mode, 6, file, mtime=0),
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+}
+_DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
+UNDECODED = re.compile("[\udc80-\udcff]+")  # What errors="surrogateescape" leaves of bad bytes.
+
+
+def plain_name(name: str) -> str:
+    """`name` without a compression suffix."""
+    stem, dot, suffix = name.rpartition(".")
+    return stem if dot + suffix.lower() in COMPRESSIONS else name
+
+
+def is_hidden(name: PathLike) -> bool:
+    parts = pathlib.PurePath(name).parts
+    return any(part == "__MACOSX" or (part.startswith(".") and part != "..") for part in parts)
+
+
+def _coded(name: str, file: IO[bytes], mode: str) -> IO[bytes]:
+    wrap = COMPRESSIONS.get(pathlib.PurePath(name).suffix.lower())
+    return wrap(file, mode) if wrap else file
+
+
+def members(path: pathlib.Path) -> Iterator[tuple[str, IO[bytes]]]:
+    """The name and decompressed bytes of a file, or of each file in a zip or tar archive."""
+    name = plain_name(path.name).lower()
+    with path.open("rb") as file, reporting_damage(str(path)):
+        if name.endswith(".zip"):
+            archive = zipfile.ZipFile(file)
+            for item in sorted(archive.namelist()):
+                if not item.endswith("/") and not is_hidden(item):
+                    yield f"{path}/{item}", _coded(item, archive.open(item), "rb")
+        elif name.endswith((".tar", ".tgz")):
+            with tarfile.open(fileobj=file) as tar:
+                for entry in tar:
+                    if entry.isfile() and not is_hidden(entry.name):
+                        stream = tar.extractfile(entry)
+                        assert stream is not None
+                        yield f"{path}/{entry.name}", _coded(entry.name, stream, "rb")
+        else:
+            yield str(path), _coded(path.name, file, "rb")
+
+
+@contextlib.contextmanager
+def reporting_damage(name: str) -> Iterator[None]:
+    """Gives the decompressors' assorted errors one form, with the file's name."""
+    try:
+        yield
+    except (*_DAMAGE, OSError) as error:
+        if isinstance(error, OSError) and error.errno is not None:
+            raise
+        raise VecgramError(f"{name} is damaged, or not what its suffix says: {error}") from None
+
+
+def text_blocks(name: str, file: IO[bytes], encoding: str, size: int) -> Iterator[str]:
+    """Text in blocks of `size` characters, with LF line ends and no byte-order marks.
+
+    Bad bytes become `UNDECODED` characters, so that the caller can name their line.
+    """
+    reader = io.TextIOWrapper(file, encoding, "surrogateescape")
+    with reporting_damage(name):
+        try:
+            while block := reader.read(size):
+                yield block.replace("\ufeff", "")
+        except UnicodeError as error:
+            raise VecgramError(f"{name} is not {encoding} text: {error}") from None
+
+
+def bad_bytes(where: str, encoding: str) -> VecgramError:
+    return VecgramError(
+        f"{where} is not valid {encoding}. Name the file's encoding with --encoding (such as "
+        "cp1252 or utf-16), or replace bad bytes with --errors=replace."
+    )
+
+
+def check_output(path: PathLike, source: Any = None) -> pathlib.Path:
+    """Refuses a path that cannot be written; to be called before the work that it is to hold."""
+    path = pathlib.Path(path).expanduser()
+    if path.is_dir():
+        raise VecgramError(f"{path} is a folder; give a file name.")
+    if isinstance(source, str | os.PathLike) and path.resolve() == pathlib.Path(source).resolve():
+        raise VecgramError(f"{path} is also the input; write to another file.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if not path.exists() and not os.access(path.parent, os.W_OK):
+        raise VecgramError(f"The folder {path.parent} is not writable.")
+    return path
+
+
+def check_space(folder: pathlib.Path, size: int) -> None:
+    free = shutil.disk_usage(folder).free
+    if free < size:
+        raise VecgramError(
+            f"Not enough disk space in {folder}: {size / 1e6:,.1f} MB are needed and "
+            f"{free / 1e6:,.1f} MB are free."
+        )
+
+
+@contextlib.contextmanager
+def _naming(path: pathlib.Path) -> Iterator[None]:
+    """A failed write names no file of its own accord."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno is not None and error.filename is None:
+            error.filename = str(path)
+        raise
+
+
+@contextlib.contextmanager
+def atomic_write(path: PathLike) -> Iterator[IO[bytes]]:
+    """A file, compressed as its suffix says, that replaces `path` only once it is whole."""
+    path = check_output(path)
+    if path.exists() and not stat.S_ISREG(path.stat().st_mode):
+        with _naming(path), path.open("wb") as device:  # A pipe or device must not be replaced.
+            yield device
+        return
+    target = path.resolve()
+    partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
+    try:
+        with _naming(path), partial.open("wb") as file:
+            coded = _coded(path.name, file, "wb")
+            with contextlib.nullcontext() if coded is file else coded:
+                yield coded
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: PathLike, text: str) -> None:
+    with atomic_write(path) as file:
+        file.write(text.encode(errors="surrogateescape"))
+
+
+def write_json(path: PathLike, value: Any) -> None:
+    write_text(path, json.dumps(value, indent=2, allow_nan=False) + "\n")
+
+
+def cache_folder(kind: str) -> pathlib.Path:
+    folder = platformdirs.user_cache_path("vecgram") / kind
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def cached(kind: str, key: str, build: Callable[[pathlib.Path], None]) -> pathlib.Path:
+    """The cache's folder for `key`, which `build` fills on first use, in one process only."""
+    folder = cache_folder(kind) / key
+    partial = folder.with_name(f"{key}.partial")
+    with filelock.FileLock(folder.with_name(f"{key}.lock")):
+        if not folder.exists():
+            shutil.rmtree(partial, ignore_errors=True)
+            partial.mkdir()
+            try:
+                with _naming(folder.parent):
+                    build(partial)
+                partial.rename(folder)
+            finally:
+                shutil.rmtree(partial, ignore_errors=True)
+    return folder

@@ -1,0 +1,143 @@
+"""A command's settings: one frozen dataclass behind its flags, run record and Python call."""
+
+import codecs
+import dataclasses
+import math
+import numbers
+import os
+import pathlib
+from collections.abc import Callable, Sequence
+from typing import Any, ParamSpec, TypeVar, dataclass_transform
+
+from vecgram.errors import VecgramError
+
+P = ParamSpec("P")
+S = TypeVar("S")
+R = TypeVar("R")
+
+REQUIRED: Any = dataclasses.MISSING
+
+
+@dataclasses.dataclass(frozen=True)
+class Spec:
+    """What `setting` records about a field."""
+
+    help: str
+    kind: type  # bool, int, float, str, tuple (a repeatable flag) or object (a path or data)
+    low: float | None
+    high: float | None
+    choices: Sequence[str]
+    identity: bool
+
+
+def setting(
+    default: Any,
+    help: str,
+    *,
+    kind: type | None = None,
+    low: float | None = None,
+    high: float | None = None,
+    choices: Sequence[str] = (),
+    identity: bool = True,
+) -> Any:
+    """Declares a field. `identity=False` marks one whose value does not define a training run."""
+    spec = Spec(help, kind or type(default), low, high, choices, identity)
+    return dataclasses.field(default=default, metadata={"spec": spec})
+
+
+def specs(settings: Any) -> dict[str, Spec]:
+    return {field.name: field.metadata["spec"] for field in dataclasses.fields(settings)}
+
+
+def _checked(name: str, value: Any, spec: Spec) -> Any:
+    """The value in its plain Python type, or an error that says what is allowed."""
+    if spec.kind is tuple:
+        return tuple(value) if isinstance(value, list | tuple) else (value,)
+    if isinstance(value, str) and not value:
+        raise VecgramError(f"--{name} is empty.")
+    if spec.kind is object:
+        return value
+    base, noun = {
+        bool: (bool, "true or false"),
+        int: (numbers.Integral, "a whole number"),
+        float: (numbers.Real, "a finite number"),
+        str: (str, "text"),
+    }[spec.kind]
+    wrong_type = not isinstance(value, base) or isinstance(value, bool) != (spec.kind is bool)
+    if wrong_type or (spec.kind is float and not math.isfinite(value)):
+        raise VecgramError(f"--{name} must be {noun}, not {value!r}.")
+    value = spec.kind(value)
+    if spec.choices and value not in spec.choices:
+        raise VecgramError(f"--{name} must be one of {', '.join(spec.choices)}, not {value!r}.")
+    if spec.low is not None and value < spec.low:
+        raise VecgramError(f"--{name} must be at least {spec.low}, not {value}.")
+    if spec.high is not None and value > spec.high:
+        raise VecgramError(f"--{name} must be at most {spec.high}, not {value}.")
+    return value
+
+
+@dataclass_transform(frozen_default=True)
+class Settings:
+    """Subclasses become frozen dataclasses whose values are checked on construction."""
+
+    def __init_subclass__(cls) -> None:
+        dataclasses.dataclass(frozen=True)(cls)
+
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):  # type: ignore[arg-type]
+            value = getattr(self, field.name)
+            if value is None and field.default is REQUIRED:
+                raise VecgramError(f"--{field.name} is required.")
+            if value is not None or field.default is not None:
+                value = _checked(field.name, value, field.metadata["spec"])
+                object.__setattr__(self, field.name, value)
+
+
+def command(settings: Callable[P, S]) -> Callable[[Callable[[S], R]], Callable[P, R]]:
+    """Turns a function of a settings object into a function of the settings' fields."""
+
+    def decorate(run: Callable[[S], R]) -> Callable[P, R]:
+        def call(*args: P.args, **kwargs: P.kwargs) -> R:
+            return run(settings(*args, **kwargs))
+
+        for name in ("__name__", "__qualname__", "__module__", "__doc__"):
+            setattr(call, name, getattr(run, name))
+        call.__wrapped__ = settings  # type: ignore[attr-defined]  # help() lists the fields
+        return call
+
+    return decorate
+
+
+def check_encoding(name: str) -> None:
+    try:
+        codecs.lookup(name)
+        "".encode(name)
+    except LookupError:
+        raise VecgramError(f"--encoding={name} is not a known text encoding.") from None
+
+
+def _flag_value(value: Any, spec: Spec) -> str | None:
+    """`value` as flag text that means the same in any folder; None for an object in memory."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if not isinstance(value, str | os.PathLike | int | float):
+        return None
+    text = str(value)
+    if spec.kind in (object, tuple):
+        path = pathlib.Path(text.partition(".py:")[0] + ".py" if ".py:" in text else text)
+        if os.path.lexists(path) or any(mark in text for mark in "*?[/"):
+            text = str(pathlib.Path(text).expanduser().absolute())
+    return text if text.splitlines() == [text] else None
+
+
+def flagfile(settings: Settings) -> str:
+    """The text of an absl flagfile that repeats `settings`."""
+    lines = []
+    for name, spec in specs(settings).items():
+        held = getattr(settings, name)
+        for value in held if spec.kind is tuple else () if held is None else (held,):
+            text = _flag_value(value, spec)
+            given = f"--{name}={text}"
+            # An empty value is refused, so that a repeat never falls back on the default.
+            lines.append(given if text is not None else f"# Given in Python:\n--{name}=")
+    return "\n".join(lines) + "\n"
