@@ -1,0 +1,1 @@
+"""Tables of word vectors: file formats, queries, similarity and analogy scores."""

@@ -1,0 +1,227 @@
+"""Word-similarity and analogy scores, each with its coverage, protocol and interval."""
+
+import collections
+import os
+import pathlib
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vecgram import files
+from vecgram.data import sources
+from vecgram.errors import UnknownWord, VecgramError
+from vecgram.settings import Settings, check_encoding, command, setting
+from vecgram.vectors import analogies, statistics
+from vecgram.vectors.loading import VectorSettings, open_vectors
+from vecgram.vectors.question_files import Pair, Question, read_pairs, read_questions
+from vecgram.vectors.table import EPSILON, Vectors, unit
+
+RESULTS_FORMAT = 1
+Result = dict[str, Any]
+
+
+class ScoreSettings(Settings):
+    similarity: Any = setting(
+        (),
+        "Rated word pairs to score: a file, folder, glob or name (simlex999). Repeatable.",
+        identity=False,
+    )
+    analogy: Any = setting(
+        (),
+        "Analogies to score: a file, folder, glob or name (questions-words). Repeatable.",
+        identity=False,
+    )
+    candidates: int = setting(
+        300_000, "Analogies use only this many first words; 0 is all.", low=0, identity=False
+    )
+    fold_case: bool = setting(True, "Match words whatever their case.", identity=False)
+    missing: str = setting(
+        "skip",
+        "An item with an unknown word is skipped; or gets similarity 0 and counts as wrong; or "
+        "is given vectors from subwords.",
+        choices=("skip", "zero", "subwords"),
+        identity=False,
+    )
+    epsilon: float = setting(EPSILON, "ε of 3CosMul.", low=1e-12, identity=False)
+    test_encoding: str = setting("utf-8", "The encoding of the test files.", identity=False)
+
+
+class EvaluateSettings(ScoreSettings, VectorSettings):
+    resamples: int = setting(1000, "Bootstrap resamples; 0 gives no intervals.", low=0, high=10**6)
+    results: Any = setting(None, "Also write the scores to this JSON file.", kind=object)
+
+
+class Tests(NamedTuple):
+    similarity: dict[str, list[Pair]]
+    analogy: dict[str, list[Question]]
+
+
+def _named(paths: list[pathlib.Path]) -> dict[str, pathlib.Path]:
+    """Each file under its stem or, where stems collide, under its path."""
+    stems = [pathlib.Path(files.plain_name(path.name)).stem for path in paths]
+    uses = collections.Counter(stems)
+    return {stem if uses[stem] == 1 else str(p): p for stem, p in zip(stems, paths, strict=True)}
+
+
+def _read(given: tuple[Any, ...], read: Callable[..., list[Any]], encoding: str) -> dict[str, Any]:
+    paths, held = [], {}
+    for source in given:
+        if isinstance(source, dict):
+            held |= source
+            continue
+        if not isinstance(source, str | os.PathLike):
+            raise VecgramError("A test set is a path, or a dict from a name to its items.")
+        listed = isinstance(source, str) and not os.path.lexists(source)
+        for part in source.split(",") if listed else [source]:  # type: ignore[union-attr]
+            if not part:
+                raise VecgramError("The name of a test set is empty.")
+            paths += sources.find_files(part)
+    named = _named(list(dict.fromkeys(paths)))
+    return {name: read(path, encoding) for name, path in named.items()} | held
+
+
+def read_tests(s: ScoreSettings) -> Tests:
+    """The test sets that `s` names. One in memory is {name: its pairs, or its questions}."""
+    check_encoding(s.test_encoding)
+    pairs = _read(s.similarity, read_pairs, s.test_encoding)
+    questions = _read(s.analogy, read_questions, s.test_encoding)
+    return Tests(
+        {name: [Pair(*pair) for pair in items] for name, items in pairs.items()},
+        {
+            name: [q if isinstance(q, Question) else Question("all", tuple(q)) for q in items]
+            for name, items in questions.items()
+        },
+    )
+
+
+class _Lookup:
+    """Finds test words among the first `limit` rows. With case folded the first match wins."""
+
+    def __init__(self, vectors: Vectors, s: ScoreSettings, limit: int | None, words: Iterable[str]):
+        self.key = str.upper if s.fold_case else str  # Upper case, as gensim and word2vec.c.
+        spelling = {self.key(word): word for word in words}
+        self.rows: dict[str, list[int]] = collections.defaultdict(list)
+        for i, key in enumerate(map(self.key, vectors.words[:limit])):
+            if key in spelling:
+                self.rows[key].append(i)
+        self.vectors = {key: vectors.matrix[rows[0]] for key, rows in self.rows.items()}
+        if s.missing == "subwords":
+            if vectors.subwords is None:
+                raise VecgramError("--missing=subwords needs vectors trained with --subwords.")
+            for key in sorted(spelling.keys() - self.vectors.keys()):
+                try:
+                    self.vectors[key] = vectors[spelling[key].lower() if s.fold_case else key]
+                except UnknownWord:
+                    continue
+
+
+def _coverage(covered: int, total: int) -> Result:
+    return {"covered": covered, "total": total, "coverage": covered / max(total, 1)}
+
+
+def score_similarity(
+    vectors: Vectors, pairs: list[Pair], s: ScoreSettings, resamples: int
+) -> Result:
+    """Spearman's ρ between cosines and ratings."""
+    lookup = _Lookup(vectors, s, None, (word for pair in pairs for word in pair[:2]))
+    found = [[lookup.vectors.get(lookup.key(word)) for word in pair[:2]] for pair in pairs]
+    covered = np.array([a is not None and b is not None for a, b in found], bool)
+    cosines = np.zeros(len(pairs), np.float32)
+    if covered.any():
+        both = unit(np.array([found[i] for i in np.flatnonzero(covered)], np.float64))
+        cosines[covered] = (both[:, 0] * both[:, 1]).sum(1)
+    counted = covered | (s.missing == "zero" and covered.any())
+    ratings = np.array([pair.score for pair in pairs])
+    rho, interval = statistics.spearman(cosines[counted], ratings[counted], resamples)
+    return {"spearman": rho, "interval": interval, **_coverage(int(covered.sum()), len(pairs))}
+
+
+def score_analogies(
+    vectors: Vectors, questions: list[Question], s: ScoreSettings, resamples: int
+) -> Result:
+    """Accuracy by each method, in all and by section."""
+    limit = s.candidates or None
+    lookup = _Lookup(vectors, s, limit, {word for q in questions for word in q.words})
+    index = {key: i for i, key in enumerate(lookup.vectors)}
+    keys = [[lookup.key(word) for word in q.words] for q in questions]
+    ids = np.array([[index.get(key, -1) for key in words] for words in keys], int).reshape(-1, 4)
+    answerable = np.array([words[3] in lookup.rows for words in keys], bool)
+    covered = (ids >= 0).all(1) & answerable
+    asked, banned = np.array(list(lookup.vectors.values())), [lookup.rows[key] for key in index]
+    answers = analogies.solve(asked, ids[covered, :3], banned, vectors.matrix[:limit], s.epsilon)
+    right = {method: np.zeros(len(questions), bool) for method in answers}
+    for method, found in answers.items():
+        expected = ids[covered, 3].tolist()
+        right[method][covered] = [i in banned[j] for i, j in zip(found, expected, strict=True)]
+
+    def summary(part: np.ndarray) -> Result:
+        result = _coverage(int(covered[part].sum()), int(part.sum()))
+        for method, marks in right.items():
+            correct = int(marks[part].sum())
+            counted = result["total" if s.missing == "zero" else "covered"]
+            share, interval = statistics.accuracy(correct, counted, resamples)
+            of_all = correct / max(result["total"], 1)
+            result[method] = {
+                "accuracy": share,
+                "interval": interval,
+                "correct": correct,
+                "accuracy_of_all": of_all,
+            }
+        return result
+
+    names = np.array([q.section for q in questions], str)
+    parts = {name: names == name for name in dict.fromkeys(names.tolist())}
+    syntactic = np.char.startswith(names, "gram")  # The convention of Google's file.
+    if syntactic.any() and not syntactic.all():
+        parts = {"semantic": ~syntactic, "syntactic": syntactic} | parts
+    sections = {name: summary(part) for name, part in parts.items()}
+    return summary(np.ones(len(questions), bool)) | {"sections": sections}
+
+
+def score(vectors: Vectors, tests: Tests, s: ScoreSettings, resamples: int) -> Result:
+    return {
+        "format": RESULTS_FORMAT,
+        "protocol": {
+            "words": len(vectors),
+            "candidates": min(len(vectors), s.candidates or len(vectors)),
+            "fold_case": s.fold_case,
+            "missing": s.missing,
+            "epsilon": s.epsilon,
+            "resamples": resamples,
+        },
+        "similarity": {
+            name: score_similarity(vectors, pairs, s, resamples)
+            for name, pairs in tests.similarity.items()
+        },
+        "analogy": {
+            name: score_analogies(vectors, questions, s, resamples)
+            for name, questions in tests.analogy.items()
+        },
+    }
+
+
+def flat_scores(scores: Result) -> Result:
+    """The headline figures under flat keys, as a run records them: accuracy is in percent."""
+    flat = {}
+    for name, result in scores["similarity"].items():
+        flat |= {f"{name}_spearman": result["spearman"], f"{name}_coverage": result["coverage"]}
+    for name, result in scores["analogy"].items():
+        share = result["3cosadd"]["accuracy"]
+        flat |= {f"{name}_accuracy": share and 100 * share, f"{name}_coverage": result["coverage"]}
+    return flat
+
+
+@command(EvaluateSettings)
+def evaluate(s: EvaluateSettings) -> Result:
+    """Scores vectors on similarity and analogy sets. docs/vectors.md describes the result."""
+    if not s.similarity and not s.analogy:
+        raise VecgramError("Name a test set with --similarity or --analogy.")
+    if s.results is not None:
+        for source in (s.vectors, *s.similarity, *s.analogy):
+            files.check_output(s.results, source)
+    tests = read_tests(s)
+    scores = score(open_vectors(s), tests, s, s.resamples)
+    if s.results is not None:
+        files.write_json(s.results, scores)
+    return scores

@@ -1,0 +1,116 @@
+"""Loading vectors into memory, or mapping them from the cache."""
+
+import contextlib
+import hashlib
+import io
+import json
+import os
+import pathlib
+from typing import IO, Any
+
+import numpy as np
+
+from vecgram import files
+from vecgram.data import sources
+from vecgram.errors import VecgramError, log
+from vecgram.settings import REQUIRED, Settings, check_encoding, command, setting
+from vecgram.vectors import subwords
+from vecgram.vectors.reading import VectorReader
+from vecgram.vectors.table import Vectors
+
+_CACHE_FORMAT = 1
+
+
+class VectorSettings(Settings):
+    vectors: Any = setting(
+        REQUIRED,
+        "A word2vec, GloVe or fastText .vec file (compressed or not), a run's folder, or a "
+        "published set's name (glove.6B.100d).",
+        kind=object,
+    )
+    limit: int | None = setting(None, "Read only the first rows.", kind=int, low=1)
+    mmap: bool = setting(False, "Convert once into the cache, and map the rows from there.")
+    encoding: str = setting("utf-8", "The words' encoding.")
+    errors: str = setting(
+        "cut",
+        "Bad bytes in a word: repair only a character cut off at its end, refuse all, or "
+        "replace all.",
+        choices=("cut", "strict", "replace"),
+    )
+
+
+def _find(source: files.PathLike) -> pathlib.Path:
+    if (run := pathlib.Path(source, "run.json")).exists():
+        if not run.with_name("vectors.bin").exists():
+            raise VecgramError(f"The run in {source} has not written its vectors yet.")
+        return run.with_name("vectors.bin")
+    paths = sources.find_files(source)
+    if len(paths) > 1:
+        raise VecgramError(f"{source} holds {len(paths)} files; name one of them.")
+    return paths[0]
+
+
+def _copy_rows(path: pathlib.Path, s: VectorSettings, target: IO[bytes]) -> list[str]:
+    """Writes the rows as float32, and returns their words. A repeated word keeps its first row."""
+    words: dict[str, None] = {}
+    repeated = []
+    with contextlib.closing(files.members(path)) as members:  # type: ignore[type-var]
+        for name, file in members:
+            if words:
+                raise VecgramError(f"{path} holds several files; unpack the one that you want.")
+            reader = VectorReader(name, s.encoding, s.errors)
+            for batch, matrix, numbers in reader.rows(file, s.limit):
+                new = []
+                for i, word in enumerate(batch):
+                    if word in words:
+                        repeated.append((reader.where(numbers[i]), word))
+                    else:
+                        words[word] = None
+                        new.append(i)
+                target.write(matrix[new].data)
+    if not words:
+        raise VecgramError(f"{path} is empty: it holds no vectors.")
+    if repeated:
+        log.warning(
+            f"{repeated[0][0]}: {repeated[0][1]!r} is a duplicate; its first row is kept "
+            f"({len(repeated):,} row(s) skipped in all)."
+        )
+    return list(words)
+
+
+def _mapped(path: pathlib.Path, s: VectorSettings) -> tuple[list[str], np.ndarray]:
+    def build(folder: pathlib.Path) -> None:
+        with (folder / "matrix").open("wb") as target:
+            (folder / "words.json").write_text(json.dumps(_copy_rows(path, s, target)))
+
+    # Hashing the content would take longer than mapping it. Any write changes ctime.
+    stat = path.stat()
+    state = str(path.resolve()), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+    key = repr((_CACHE_FORMAT, state, s.limit, s.encoding, s.errors))
+    folder = files.cached("vectors", hashlib.sha256(key.encode()).hexdigest()[:32], build)
+    words = json.loads((folder / "words.json").read_text())
+    return words, np.memmap(folder / "matrix", np.float32, "r")
+
+
+def open_vectors(s: VectorSettings) -> Vectors:
+    if isinstance(s.vectors, Vectors):
+        given = s.vectors
+        return Vectors(given.words[: s.limit], given.matrix[: s.limit], given.subwords)
+    if not isinstance(s.vectors, str | os.PathLike):
+        raise VecgramError(f"--vectors must be a path or Vectors, not {type(s.vectors).__name__}.")
+    check_encoding(s.encoding)
+    path = _find(s.vectors)
+    if s.mmap:
+        words, values = _mapped(path, s)
+    else:
+        buffer = io.BytesIO()
+        words = _copy_rows(path, s, buffer)
+        values = np.frombuffer(buffer.getbuffer(), np.float32)
+    matrix = values.reshape(len(words), -1)
+    return Vectors(words, matrix, subwords.load_beside(path, matrix))
+
+
+@command(VectorSettings)
+def load_vectors(s: VectorSettings) -> Vectors:
+    """Reads a file of vectors, with the subword table beside it if there is one."""
+    return open_vectors(s)
