@@ -1,0 +1,1 @@
+"""One thin script per command. `cli` is the `vecgram` program."""

@@ -1,0 +1,36 @@
+"""The `vecgram` program: hands over to the script of the command named."""
+
+import importlib
+import importlib.metadata
+import sys
+
+from vecgram.errors import did_you_mean
+
+COMMANDS = {
+    "demo": "a short tour that needs no download",
+    "word2vec": "train skip-gram or CBOW, with a built-in objective or your own",
+    "phrases": "join frequent pairs of words into phrases",
+    "evaluate": "score vectors on word similarity and analogies",
+    "query": "list a word's neighbours, or solve an analogy",
+    "plot": "draw a two-dimensional map of words",
+    "convert": "write vectors in another format",
+}
+
+
+def main() -> None:
+    name = sys.argv[1] if len(sys.argv) > 1 else "--help"
+    if name in ("-h", "--help", "help"):
+        print("usage: vecgram COMMAND --flag=value ...\n")
+        print("\n".join(f"  {command:10}{text}" for command, text in COMMANDS.items()))
+        print("\n`vecgram COMMAND --help` lists a command's flags.")
+    elif name == "--version":
+        print("vecgram", importlib.metadata.version("vecgram"))
+    elif name in COMMANDS:
+        sys.argv[:2] = [f"vecgram {name}"]
+        importlib.import_module(f".{name}", __package__).run()
+    else:
+        sys.exit(f"vecgram: {name!r} is not a command.{did_you_mean(name, COMMANDS)} See --help.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,19 @@
+"""Scores vectors on word similarity and analogies, with coverage and bootstrap intervals."""
+
+import vecgram
+from vecgram.reports.tables import score_tables
+from vecgram.vectors.evaluation import EvaluateSettings
+
+from . import script
+
+
+def main(s: EvaluateSettings) -> None:
+    print(score_tables(vecgram.evaluate(**vars(s))))
+
+
+def run() -> None:
+    script.run(EvaluateSettings, main)
+
+
+if __name__ == "__main__":
+    run()

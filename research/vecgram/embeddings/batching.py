@@ -1,0 +1,108 @@
+"""Runs a loss for one example on many, doing each operation only as often as its inputs vary.
+
+This is `vmap`, applied to one traced operation at a time. What depends on the centre alone, such
+as the noise scores, is done once per centre; what depends on the context alone, once per row; and
+a centre-context dot product goes to the banded kernel. Built-in and users' objectives get their
+speed here alike.
+"""
+
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax.extend import core
+
+from vecgram.embeddings import band
+
+# The axes that a value can vary along, in the order in which it holds them. The long ones come
+# last, where XLA vectorises.
+OFFSET, NODE, CENTER, RUN = "o", "n", "t", "r"
+ORDER = OFFSET + NODE + CENTER + RUN
+ROW = "w"  # A block's rows: with a centre or an offset, it unfolds into OFFSET and CENTER.
+
+
+class Mapped(NamedTuple):
+    value: Any
+    axes: str = ""  # The names of its leading axes.
+
+
+def _unfolded(x: Mapped, window: int) -> Mapped:
+    return Mapped(band.windows(x.value, window), OFFSET + CENTER) if x.axes == ROW else x
+
+
+def _aligned(x: Mapped, axes: str) -> jax.Array:
+    return jnp.expand_dims(x.value, [i for i, axis in enumerate(axes) if axis not in x.axes])
+
+
+@jax.custom_jvp
+def _logaddexp(a: jax.Array, b: jax.Array) -> jax.Array:
+    """What softplus and log_sigmoid come down to. JAX's own derivative needs the value too."""
+    return jnp.logaddexp(a, b)
+
+
+def _slope(a: jax.Array, b: jax.Array) -> jax.Array:
+    return jax.nn.sigmoid(jnp.where(a == b, 0, a - b))
+
+
+_logaddexp.defjvps(lambda da, _, a, b: da * _slope(a, b), lambda db, _, a, b: db * _slope(b, a))
+
+
+def _is_logaddexp(eqn: Any) -> bool:
+    source = eqn.primitive.name == "custom_jvp_call" and eqn.params["call_jaxpr"].jaxpr.debug_info
+    return bool(source and re.match(r"_?logaddexp at .*jax._src.", source.func_src_info))
+
+
+def _mapped_operation(eqn: Any, inputs: list[Mapped], axes: str) -> list[jax.Array]:
+    def operation(*values: Any) -> Any:
+        if _is_logaddexp(eqn):
+            return [_logaddexp(*values)]
+        params = eqn.primitive.get_bind_params(eqn.params)
+        functions, params = params if isinstance(params, tuple) else ((), params)
+        results = eqn.primitive.bind(*functions, *values, **params)
+        return results if eqn.primitive.multiple_results else [results]
+
+    for axis in reversed(axes):
+        operation = jax.vmap(operation, tuple(0 if axis in x.axes else None for x in inputs))
+    return operation(*(x.value for x in inputs))
+
+
+def _is_dot_of_vectors(eqn: Any) -> bool:
+    return (
+        eqn.primitive is jax.lax.dot_general_p
+        and eqn.params["dimension_numbers"] == (((0,), (0,)), ((), ()))
+        and all(v.aval.ndim == 1 and v.aval.dtype == jnp.float32 for v in eqn.invars)
+    )
+
+
+def _apply(eqn: Any, inputs: list[Mapped], window: int) -> list[Mapped]:
+    kinds = {x.axes: x.value for x in inputs if x.axes}
+    if set(kinds) == {ROW}:
+        return [Mapped(value, ROW) for value in _mapped_operation(eqn, inputs, ROW)]
+    if set(kinds) == {CENTER, ROW} and _is_dot_of_vectors(eqn):
+        return [Mapped(band.dots(kinds[CENTER], kinds[ROW]), OFFSET + CENTER)]
+    inputs = [_unfolded(x, window) for x in inputs]
+    axes = "".join(axis for axis in ORDER if any(axis in x.axes for x in inputs))
+    if all(RUN in x.axes for x in inputs) and _is_dot_of_vectors(eqn):
+        return [Mapped(band.broadcast_dots(*(_aligned(x, axes) for x in inputs)), axes)]
+    return [Mapped(value, axes) for value in _mapped_operation(eqn, inputs, axes)]
+
+
+def losses(
+    jaxpr: core.ClosedJaxpr, arguments: Mapping[str, Mapped], axes: str, window: int
+) -> jax.Array:
+    """The loss of every example, in an array that broadcasts over `axes`."""
+    leaves = [
+        Mapped(leaf, x.axes) for _, x in sorted(arguments.items()) for leaf in jax.tree.leaves(x[0])
+    ]
+    known = dict(zip(jaxpr.jaxpr.invars, leaves, strict=True))
+    known.update(zip(jaxpr.jaxpr.constvars, map(Mapped, jaxpr.consts), strict=True))
+
+    def read(variable: Any) -> Mapped:
+        return Mapped(variable.val) if isinstance(variable, core.Literal) else known[variable]
+
+    for eqn in jaxpr.eqns:
+        results = _apply(eqn, [read(variable) for variable in eqn.invars], window)
+        known.update(zip(eqn.outvars, results, strict=True))
+    return _aligned(_unfolded(read(jaxpr.jaxpr.outvars[0]), window), axes)

@@ -1,0 +1,60 @@
+"""What the layers of a skip-gram or CBOW step share.
+
+Shapes: B blocks, each of T centres among W = T + 2·window tokens; O = 2·window offsets.
+"""
+
+from typing import Any, NamedTuple
+
+from jax.lax import optimization_barrier
+from jaxtyping import Array, Float
+
+from vecgram.embeddings.batches import Batch
+from vecgram.training import rows
+from vecgram.training.objective import Objective
+
+
+class Constants(NamedTuple):
+    input_terms: Any  # Per row, the terms that its gradient is expected to sum in a step.
+    output_terms: Any
+    log_q: Any
+    ngrams: rows.Runs | None  # Each word's input rows, with their shares in its mean.
+    paths: rows.Runs | None  # Each word's tree nodes, with their signs.
+
+
+class Context(NamedTuple):
+    s: Any  # Settings, with their defaults decided.
+    objective: Objective
+    constants: Constants
+    batch: Batch
+    repeats: Float[Array, "B W"]  # How many other tokens of its block are the same word.
+
+    @property
+    def tile(self) -> int:
+        """Runs of n-grams or nodes to handle at a time: on a CPU, few enough to stay in cache."""
+        import os
+
+        return int(os.environ.get("TILE", 0)) or max(32, self.s.tokens_per_step // 4)
+
+    def middle(self, values: Array) -> Array:
+        """[B, W, ...] → [B, T, ...]: the centres."""
+        return values[:, self.s.window : -self.s.window]
+
+    def input_step(self, ids: Array, repeats: Array) -> Array:
+        return self._step(self.constants.input_terms, ids, repeats * pairs_per_token(self.s))
+
+    def output_step(self, ids: Array, repeats: Array | float) -> Array:
+        terms = repeats * predictions_per_token(self.s)
+        return self._step(self.constants.output_terms, ids, terms)
+
+    def _step(self, expected: Array, ids: Array, more: Array | float) -> Array:
+        """−rate, damped, for each row. `more` covers a rare word that comes in a burst."""
+        size = rows.damped(self.batch.rate, rows.take(expected, ids) + more, self.s.damping)
+        return optimization_barrier(-size)[..., None]
+
+
+def pairs_per_token(s: Any) -> int:
+    return s.window + 1 if s.dynamic_window else 2 * s.window
+
+
+def predictions_per_token(s: Any) -> int:
+    return pairs_per_token(s) if s.model == "skipgram" else 1

@@ -1,0 +1,97 @@
+"""The settings of skip-gram and CBOW, and the defaults that depend on others."""
+
+import dataclasses
+import math
+from collections.abc import Collection
+from typing import Any
+
+from vecgram.data.corpus import CorpusSettings
+from vecgram.errors import VecgramError
+from vecgram.settings import setting
+from vecgram.training import compiler
+from vecgram.training.settings import RunSettings
+from vecgram.vectors.evaluation import ScoreSettings
+
+
+class Word2VecSettings(ScoreSettings, RunSettings, CorpusSettings):
+    model: str = setting("skipgram", "What predicts what.", choices=("skipgram", "cbow"))
+    objective: Any = setting(
+        "negative", "negative, hierarchical, softmax, nce, or your own FILE.py:NAME.", kind=object
+    )
+    dim: int = setting(100, "Dimensions of a vector.", low=1, high=10_000)
+    window: int = setting(5, "Context words on each side.", low=1, high=100)
+    negatives: int = setting(5, "Noise words for each prediction.", low=1, high=1000)
+    subsample: float = setting(1e-3, "Threshold t for thinning frequent words; 0 is off.", low=0)
+    subsample_rule: str = setting(
+        "code", "Keep √(t/f) + t/f as the code does, or √(t/f).", choices=("code", "paper")
+    )
+    dynamic_window: bool = setting(True, "Let near words count for more than far ones.")
+    noise_exponent: float = setting(0.75, "Noise ∝ count to this power.", low=-4, high=4)
+    true_gradient: bool = setting(
+        False,
+        "Share the gradient of a mean (CBOW, subwords) among its rows. By default each row gets "
+        "all of it, as in word2vec.c and fastText.",
+    )
+    learning_rate: float | None = setting(
+        None, "The first rate; it falls linearly to 0. Default: by model.", kind=float, low=0
+    )
+    subwords: bool = setting(False, "Add fastText's character n-grams.")
+    min_n: int = setting(3, "The shortest n-gram.", low=1, high=100)
+    max_n: int = setting(6, "The longest n-gram.", low=1, high=100)
+    buckets: int = setting(2_000_000, "Hash buckets for n-grams.", low=1, high=2**32)
+    vectors: Any = setting(
+        None, "Start from the vectors in this file.", kind=object, identity=False
+    )
+    random_outputs: bool = setting(False, "Start output vectors at random, not at 0.")
+    share_noise: bool = setting(True, "Share noise words within a block; else draw per pair.")
+    noise_rows: int | None = setting(
+        None, "Noise words shared by a block. Default: by --negatives.", kind=int, low=1, high=4096
+    )
+    sample_window: bool | None = setting(
+        None,
+        "Draw each dynamic window, instead of weighting pairs by their chance. Default: by model.",
+        kind=bool,
+    )
+    damping: float = setting(
+        2.0, "Limit on rate × terms summed into a row in one step; 0 is off.", low=0
+    )
+    block: int = setting(32, "Consecutive centres in a block.", low=1, high=4096)
+    tokens_per_step: int | None = setting(
+        None, "Centres per step and replica. Default: by device.", kind=int, low=1, high=1 << 20
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.min_n > self.max_n:
+            raise VecgramError(f"--min_n={self.min_n} is above --max_n={self.max_n}.")
+
+
+def with_defaults(
+    s: Word2VecSettings, needs: Collection[str], words: int, tokens: int
+) -> Word2VecSettings:
+    """`s` with every open setting decided. `needs` are the objective's arguments."""
+    on_cpu = compiler.on_cpu()
+    step = s.tokens_per_step
+    if step is None:  # A small corpus needs small steps, or an epoch would have too few.
+        step = min(256 if on_cpu else 8192, 2 ** int(math.log2(max(32, tokens / 512))))
+        step = max(step, s.block)
+    block = min(s.block, step)
+    step -= step % block
+    # A merge reads all tables, so it should follow enough training to pay for it; and a round
+    # should take seconds, since signals and checkpoints wait for its end.
+    rows_met = words if "outputs" in needs else s.window * (2 + s.negatives * (not s.share_noise))
+    merge_every = min(max(1 << 16, 16 * words), (1 << 33) // (rows_met * max(s.dim, 100)))
+    chosen = {
+        "learning_rate": 0.05 if s.model == "cbow" or s.subwords else 0.025,
+        "noise_rows": 8 * math.ceil(3 * s.negatives / 8),
+        "sample_window": s.model == "cbow" or "node" in needs,
+        "replicas": 1 if tokens < 100_000 else compiler.default_replicas(),
+        "merge_every": max(merge_every, step),
+        "loss_every": max(1, min(16, tokens // (step * 2048))),
+    }
+    return dataclasses.replace(  # type: ignore[type-var]
+        s,
+        **{name: value for name, value in chosen.items() if getattr(s, name) is None},
+        tokens_per_step=step,
+        block=block,
+    )

@@ -1,0 +1,153 @@
+"""The `word2vec` command: from a corpus to vectors and a run's record."""
+
+import hashlib
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from vecgram import files
+from vecgram.data import user_code
+from vecgram.data.corpus import Corpus, open_corpus
+from vecgram.embeddings import objectives, outputs
+from vecgram.embeddings.model import Model
+from vecgram.embeddings.settings import Word2VecSettings, with_defaults
+from vecgram.errors import VecgramError, log
+from vecgram.settings import command
+from vecgram.training import compiler, loop, metrics, objective, run_folder
+from vecgram.vectors import evaluation, writing
+from vecgram.vectors.loading import load_vectors
+from vecgram.vectors.table import Vectors
+
+
+class TrainedVectors(Vectors):
+    """Vectors, with the rest of what their run made.
+
+    Attributes:
+        results: What results.json holds.
+        history: A dict per epoch, as in metrics.jsonl.
+        tables: "input" and "output" rows, and "bias" if the objective has one.
+        params: The objective's own parameters, or None.
+        settings: The settings, with every default decided.
+    """
+
+    def __init__(self, model: Model, outcome: loop.Outcome, results: dict[str, Any]):
+        vectors = model.vectors(outcome.params)
+        super().__init__(vectors.words, vectors.matrix, vectors.subwords)
+        self.results, self.history, self.settings = results, outcome.progress.history, model.s
+        self.tables = outcome.params.tables
+        self.params = outcome.params.dense[0] if outcome.params.dense else None
+
+
+def _trace(s: Word2VecSettings, function: Callable[..., Any], words: int) -> objective.Objective:
+    tree = bool(set(outputs.TREE_ARGUMENTS) & set(inspect.signature(function).parameters))
+    return objective.trace(function, outputs.argument_shapes(s, words, tree), s, s.seed)
+
+
+def _given_vectors(s: Word2VecSettings) -> Vectors | None:
+    if s.vectors is None:
+        return None
+    given = load_vectors(s.vectors)
+    if given.matrix.shape[1] != s.dim:
+        raise VecgramError(
+            f"--vectors has {given.matrix.shape[1]} dimensions and --dim is {s.dim}; they must agree."
+        )
+    return given
+
+
+def _starting_rows(given: Vectors | None, corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
+    """The words that have a given vector, as written or else in lower case, and those vectors."""
+    if given is None:
+        return np.zeros(0, int), np.zeros(0)
+    index = given.index
+    found = np.array([index.get(word, index.get(word.lower(), -1)) for word in corpus.words])
+    known = np.flatnonzero(found >= 0)
+    if not len(known):
+        raise VecgramError("--vectors has none of the corpus's words.")
+    log.info(f"Starting {len(known):,} of {len(corpus.words):,} words from the given vectors.")
+    return known, given.matrix[found[known]]
+
+
+def _task(model: Model, start: tuple[np.ndarray, np.ndarray], tests: evaluation.Tests) -> loop.Task:
+    def evaluate(params: Any) -> dict[str, Any]:
+        if not any(tests):
+            return {}
+        return evaluation.flat_scores(evaluation.score(model.vectors(params), tests, model.s, 0))
+
+    advice = "Try a lower --learning_rate" + ("." if model.s.damping else ", or --damping.")
+    if model.objective.function not in objectives.BUILT_IN.values() and not model.s.random_outputs:
+        advice += " If the objective divides by an output vector's length, use --random_outputs."
+    return loop.Task(
+        engine=model.replicas,
+        init=lambda: model.init(*start),
+        batches=model.batches,
+        rounds=model.batches.stream.rounds,
+        examples=model.corpus.tokens,
+        unit="words",
+        evaluate=evaluate,
+        advice=advice,
+    )
+
+
+def _fingerprints(model: Model, start: tuple[np.ndarray, np.ndarray]) -> dict[str, str]:
+    found = {
+        "corpus": model.corpus.store.fingerprint,
+        "starting vectors": hashlib.sha256(b"".join(x.tobytes() for x in start)).hexdigest(),
+    }
+    built_in = isinstance(model.s.objective, str) and model.s.objective in objectives.BUILT_IN
+    return found if built_in else found | model.objective.fingerprints()
+
+
+@command(Word2VecSettings)
+def word2vec(s: Word2VecSettings) -> TrainedVectors:
+    """Trains skip-gram or CBOW. Without a `workdir` nothing is saved."""
+    compiler.use_all_cores()
+    metrics.check_tensorboard(s)
+    function = user_code.find_function("objective", s.objective, objectives.BUILT_IN)
+    needs = inspect.signature(function).parameters
+    if function not in objectives.BUILT_IN.values():  # Its faults should not wait for the corpus.
+        _trace(with_defaults(s, needs, words=2, tokens=1), function, 2)
+    tests, given = evaluation.read_tests(s), _given_vectors(s)
+    if s.missing == "subwords" and not s.subwords:
+        raise VecgramError("--missing=subwords needs --subwords.")
+    with run_folder.open_run(s.workdir, "word2vec") as run:
+        if run:
+            s = run.inherit(s)
+            run.check(s)
+        corpus = open_corpus(s)
+        if corpus.tokens == corpus.lines:
+            raise VecgramError(
+                "No line of the corpus has two tokens, so there is nothing to learn from. Text "
+                "without spaces needs another --tokenizer."
+            )
+        s = corpus.recorded(with_defaults(s, needs, len(corpus.words), corpus.tokens))
+        if s.progress:
+            log.info(
+                f"{corpus.tokens:,} tokens in {corpus.lines:,} lines; {len(corpus.words):,} words "
+                f"make up {corpus.counts.sum() / corpus.tokens:.1%} of them."
+            )
+        model = Model(s, corpus, _trace(s, function, len(corpus.words)))
+        start = _starting_rows(given, corpus)
+        del given
+        fingerprints = _fingerprints(model, start)
+        if run:
+            writing.check_words(corpus.words)
+            run.claim(s, fingerprints)
+        task = _task(model, start, tests)
+        outcome = loop.train(task, s, run and run.path)
+        results = loop.summary(task, outcome) | {
+            "finished": len(outcome.progress.history) == s.epochs,
+            "tokens": corpus.tokens,
+            "vocabulary": len(corpus.words),
+            "repairs": corpus.repairs,
+            "started_words": len(start[0]),
+            "corpus_fingerprint": fingerprints["corpus"],
+            "vectors_fingerprint": fingerprints["starting vectors"] if len(start[0]) else None,
+            **run_folder.environment(),
+        }
+        vectors = TrainedVectors(model, outcome, results)
+        if run:
+            writing.save_vectors(vectors, run.path / "vectors.bin")
+            files.write_json(run.path / "results.json", results)
+    return vectors

@@ -1,0 +1,63 @@
+"""Devices, and the compiler settings that the fast paths rely on."""
+
+import contextlib
+import os
+from collections.abc import Callable
+from typing import Any
+
+import jax
+
+from vecgram.errors import VecgramError
+
+# None of these changes what is computed. docs/architecture.md has the reasons at length.
+_CPU_OPTIONS = {
+    # Otherwise a table that is gathered from twice is copied whole at every step.
+    "xla_cpu_copy_insertion_use_region_analysis": True,
+    # The first splits a dot product into slow windows; the second removes optimization_barrier
+    # before fusion, so that a gather is repeated for each element that reads it.
+    "xla_disable_hlo_passes": "tree_reduction_rewriter,cse_barrier_expander",
+    # Leave multiply-and-sum to XLA's own loops: the library would write out the products first.
+    "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT",
+    # Each replica has one core.
+    "xla_cpu_multi_thread_eigen": False,
+}
+_MAX_CPU_REPLICAS = 8
+
+
+def cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def use_all_cores() -> None:
+    """Asks JAX for a CPU device per core, unless it has started or the user has chosen."""
+    chosen = "xla_force_host_platform_device_count" in os.environ.get("XLA_FLAGS", "")
+    if not chosen and jax.config.jax_num_cpu_devices < 0:  # type: ignore[attr-defined]
+        with contextlib.suppress(RuntimeError):
+            jax.config.update("jax_num_cpu_devices", cores())
+
+
+def on_cpu() -> bool:
+    return jax.default_backend() == "cpu"
+
+
+def default_replicas() -> int:
+    """On a CPU it follows the cores, so that a run is the same however JAX was started."""
+    if not on_cpu():
+        return jax.device_count()
+    return min(cores(), _MAX_CPU_REPLICAS)
+
+
+def jit(function: Callable[..., Any], **options: Any) -> Any:
+    return jax.jit(function, compiler_options=_CPU_OPTIONS if on_cpu() else None, **options)
+
+
+def check_memory(size: int) -> None:
+    """Refuses a model of `size` bytes that this machine cannot hold."""
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    if size > memory:
+        raise VecgramError(
+            f"These settings need about {size / 1e9:,.1f} GB of memory, and this machine has "
+            f"{memory / 1e9:,.1f} GB."
+        )

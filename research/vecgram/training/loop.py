@@ -1,0 +1,197 @@
+"""The one loop: rounds of steps, with metrics, checkpoints, signals and the divergence stop."""
+
+import concurrent.futures
+import contextlib
+import dataclasses
+import math
+import pathlib
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, Protocol
+
+import jax
+import numpy as np
+
+from vecgram import files
+from vecgram.errors import Diverged, log
+from vecgram.training import checkpoints
+from vecgram.training.metrics import Metrics
+from vecgram.training.settings import RunSettings
+
+LARGEST = 1e5  # No row of a healthy model is this long; a diverging one soon is.
+
+
+class Round(NamedTuple):
+    batch: Any
+    steps: int
+    examples: int
+
+
+class Engine(Protocol):
+    """Moves parameters to the devices and back, and trains them. See `replicas.Replicas`."""
+
+    def start(self, params: Any) -> Any: ...
+    def params(self, state: Any) -> Any: ...
+    def advance(self, state: Any, batch: Any, steps: int) -> tuple[Any, np.ndarray]: ...
+
+
+@dataclasses.dataclass(frozen=True)
+class Task:
+    engine: Engine
+    init: Callable[[], Any]  # The starting parameters, on the host.
+    batches: Callable[[int, int], Round]  # Must depend on (epoch, index) alone.
+    rounds: int  # Per epoch.
+    examples: int  # Per epoch.
+    unit: str  # What an example is, in the plural.
+    evaluate: Callable[[Any], dict[str, Any]]  # Scores for each epoch's metrics.
+    advice: str  # What to try after divergence.
+
+
+@dataclasses.dataclass
+class Progress:
+    """All that a checkpoint holds beside the parameters."""
+
+    rounds: int = 0
+    step: int = 0
+    examples: int = 0
+    loss: float = 0.0  # This and the next two are sums over the current epoch.
+    weight: float = 0.0
+    seconds: float = 0.0
+    history: list[dict[str, Any]] = dataclasses.field(default_factory=list)
+
+
+class Outcome(NamedTuple):
+    params: Any
+    progress: Progress
+    resumed_from_step: int
+
+
+@contextlib.contextmanager
+def _deferred_signals() -> Iterator[list[int]]:
+    """Notes SIGINT or SIGTERM, and raises it again on leaving. A second Ctrl-C acts at once."""
+    caught: list[int] = []
+    numbers = (signal.SIGINT, signal.SIGTERM)
+    if threading.current_thread() is not threading.main_thread():
+        numbers = ()  # type: ignore[assignment]
+    before = {n: h for n in numbers if (h := signal.getsignal(n)) not in (None, signal.SIG_IGN)}
+
+    def note(number: int, frame: Any) -> None:
+        if caught and number == signal.SIGINT and time.monotonic() - first[0] > 0.5:
+            raise KeyboardInterrupt
+        first.append(time.monotonic())
+        caught.append(number)
+
+    first: list[float] = []
+    for number in before:
+        signal.signal(number, note)
+    try:
+        yield caught
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+    if caught:
+        signal.raise_signal(caught[0])
+        raise KeyboardInterrupt  # The program's own handler returned; the run is not finished.
+
+
+def _prefetched(task: Task, first: int, last: int) -> Iterator[Round]:
+    """Prepares each round while the one before it trains."""
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        futures = (pool.submit(task.batches, *divmod(i, task.rounds)) for i in range(first, last))
+        current = next(futures, None)
+        while current:
+            following = next(futures, None)
+            yield current.result()
+            current = following
+
+
+def _account(task: Task, progress: Progress, round: Round, report: np.ndarray) -> float | None:
+    """Adds a round to `progress`, and returns its mean loss if that was measured."""
+    loss, weight, largest = report.tolist()
+    if not (math.isfinite(loss) and largest < LARGEST):
+        symptom = f"a vector grew to length {largest:.2g}"
+        if not math.isfinite(largest + loss):
+            symptom = "the numbers are no longer finite"
+        raise Diverged(
+            f"Training diverged by step {progress.step + round.steps}, after step {progress.step}: "
+            f"{symptom}. Nothing from those steps was saved. {task.advice}"
+        )
+    progress.rounds += 1
+    progress.step += max(1, round.steps)  # Steps name checkpoints, so they must rise.
+    progress.examples += round.examples
+    progress.loss += loss
+    progress.weight += weight
+    return loss / weight if weight else None
+
+
+def _end_epoch(task: Task, progress: Progress, params: Any) -> dict[str, Any]:
+    row = {
+        "epoch": progress.rounds // task.rounds,
+        "step": progress.step,
+        "loss": progress.loss / progress.weight if progress.weight else None,
+        f"{task.unit}_per_second": task.examples / progress.seconds,
+        "seconds": progress.seconds,
+        **task.evaluate(params),
+    }
+    progress.history.append(row)
+    progress.loss = progress.weight = progress.seconds = 0.0
+    return row
+
+
+def _begin(task: Task, store: checkpoints.Checkpoints | None) -> tuple[Any, Progress]:
+    params, progress = task.init(), Progress()
+    if store:
+        if restored := store.restore(params):
+            params, progress = restored[0], Progress(**restored[1])
+            log.info(f"Resuming from step {progress.step}.")
+        # One more than are kept exists while it is written; the outputs need room as well.
+        size = sum(np.asarray(leaf).nbytes for leaf in jax.tree.leaves(params))
+        files.check_space(store.folder.parent, size * (checkpoints.KEPT + 1 - len(store.steps())))
+    return task.engine.start(params), progress
+
+
+def train(task: Task, s: RunSettings, folder: pathlib.Path | None) -> Outcome:
+    """Trains, going on from the folder's checkpoint if it has one."""
+    store = checkpoints.Checkpoints(folder / "checkpoints") if folder else None
+    state, progress = _begin(task, store)
+    resumed, last = progress.step, min(s.epochs, s.stop_after or s.epochs) * task.rounds
+    metrics = Metrics(s, folder, task.unit, progress.examples, s.epochs * task.examples)
+    metrics.write(progress.history)
+    with _deferred_signals() as signals, contextlib.closing(metrics):
+        clock = saved = time.perf_counter()
+        for round in _prefetched(task, progress.rounds, last):
+            state, report = task.engine.advance(state, round.batch, round.steps)
+            loss = _account(task, progress, round, report)
+            took = time.perf_counter() - clock
+            progress.seconds += took
+            metrics.round(progress.step, round.examples, loss)
+            if epoch_ended := progress.rounds % task.rounds == 0:
+                metrics.epoch(_end_epoch(task, progress, task.engine.params(state)))
+            stopping = bool(signals)
+            due = time.perf_counter() + took - saved >= s.checkpoint_seconds
+            if store and (epoch_ended or stopping or due):
+                store.save(progress.step, task.engine.params(state), dataclasses.asdict(progress))
+                metrics.write(progress.history)
+                saved = time.perf_counter()
+                stopping = bool(signals)
+            if stopping:
+                metrics.close()
+                if store:
+                    log.warning(f"Stopped, and saved step {progress.step}. Run again to resume.")
+                break
+            clock = time.perf_counter()
+    return Outcome(task.engine.params(state), progress, resumed)
+
+
+def summary(task: Task, outcome: Outcome) -> dict[str, Any]:
+    """The last epoch's metrics, with speed and time taken over the whole run."""
+    history = outcome.progress.history
+    seconds = sum(row["seconds"] for row in history)
+    last = {name: value for name, value in history[-1].items() if name != "seconds"}
+    return last | {
+        f"{task.unit}_per_second": len(history) * task.examples / seconds,
+        "train_seconds": seconds,
+        "resumed_from_step": outcome.resumed_from_step,
+    }

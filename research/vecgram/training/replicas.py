@@ -1,0 +1,156 @@
+"""Rounds of local SGD: each device trains its own copy of the model, then the changes merge.
+
+Unlike threads that share tables without locks, this gives the same bits on every run.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jax.sharding import Mesh, NamedSharding
+from jax.sharding import PartitionSpec as P
+from jaxtyping import Array, Float
+
+from vecgram.training import compiler
+
+AXIS = "replica"
+_CPU_MERGE_FLOATS = 1 << 17  # Merged at a time, so that the intermediate values stay in cache.
+
+
+class Params(NamedTuple):
+    tables: dict[str, Any]  # [rows, d] each, trained a few rows at a time.
+    dense: Any  # Any tree: an objective's own parameters, and its optimiser's state.
+
+
+class State(NamedTuple):
+    merged: Params | None  # As of the last merge; a single replica needs no such copy.
+    local: Params  # With a leading axis of replicas. Between rounds, each equals `merged`.
+
+
+# (params, one step's batch, constants) -> (params, [summed loss, the weight that it sums])
+Step = Callable[[Params, Any, Any], tuple[Params, Array]]
+
+
+def merge_changes(changes: Float[Array, "replicas rows d"], replicas: int) -> Array:
+    """Per row, s·Σ_r Δ_r with s = Σ_r |Δ_r|² / |Σ_r Δ_r|², held between 1/replicas and 1.
+
+    Orthogonal changes, as of a rare word seen in different contexts, add up. Equal ones, as of a
+    frequent word that every replica moved to the same place, count once. The aim is that of
+    Adasum (Maleki et al. 2021), in a form for any number of replicas.
+    """
+    squares = jnp.square(changes).sum(-1, keepdims=True)
+    total, squares = lax.psum((changes.sum(0), squares.sum(0)), AXIS)
+    share = squares / (jnp.square(total).sum(-1, keepdims=True) + 1e-30)
+    return total * lax.optimization_barrier(jnp.clip(share, 1 / replicas, 1))
+
+
+def _magnitude(values: Array) -> Array:
+    """The longest row's squared norm, or infinity if anything is not finite."""
+    squares = jnp.square(jnp.atleast_1d(values).astype(jnp.float32)).sum(-1)
+    return jnp.where(jnp.isnan(squares), jnp.inf, squares).max(initial=0)
+
+
+def _merge_table(merged: Array, local: Array, replicas: int) -> tuple[Array, Array]:
+    rows, width = merged.shape
+    size = min(rows, max(1, _CPU_MERGE_FLOATS // width)) if compiler.on_cpu() else rows
+
+    def merge_slice(i: Array, tables: tuple[Array, Array]) -> tuple[Array, Array]:
+        merged, local = tables
+        start = jnp.minimum(i * size, rows - size)  # Rows met twice have no change left to merge.
+        old = lax.optimization_barrier(lax.dynamic_slice_in_dim(merged, start, size))
+        changes = lax.dynamic_slice_in_dim(local, start, size, 1) - old
+        new = lax.optimization_barrier(old + merge_changes(changes, replicas))
+        return (
+            lax.dynamic_update_slice_in_dim(merged, new, start, 0),
+            lax.dynamic_update_slice_in_dim(local, jnp.broadcast_to(new, changes.shape), start, 1),
+        )
+
+    return lax.fori_loop(0, -(-rows // size), merge_slice, (merged, local))
+
+
+def _merge(merged: Params, local: Params, replicas: int) -> State:
+    def average(values: Array) -> Array:
+        if not jnp.issubdtype(values.dtype, jnp.inexact):
+            return values[0]  # Step counts agree.
+        return lax.psum(values.sum(0), AXIS) / replicas
+
+    pairs = {k: _merge_table(merged.tables[k], local.tables[k], replicas) for k in merged.tables}
+    dense = jax.tree.map(average, local.dense)
+    copies = jax.tree.map(lambda new, old: jnp.broadcast_to(new, old.shape), dense, local.dense)
+    return State(
+        Params({name: pair[0] for name, pair in pairs.items()}, dense),
+        Params({name: pair[1] for name, pair in pairs.items()}, copies),
+    )
+
+
+class Replicas:
+    """Runs `step` on `count` replicas. With fewer devices they take turns, to the same result."""
+
+    def __init__(self, step: Step, constants: Any, count: int):
+        devices = max(n for n in range(1, jax.device_count() + 1) if count % n == 0)
+        self.count = count
+        self.mesh = Mesh(np.array(jax.devices()[:devices]), (AXIS,))
+        self.constants = self._put(constants, P())
+        state = State(P(), P(AXIS))  # type: ignore[arg-type]
+        sharded = jax.shard_map(
+            functools.partial(self._round, step),
+            mesh=self.mesh,
+            in_specs=(state, P(None, AXIS), P(), P()),
+            out_specs=(state, P()),
+            check_vma=False,
+        )
+        self.round = compiler.jit(sharded, donate_argnums=0)
+
+    def _put(self, tree: Any, spec: P) -> Any:
+        return jax.device_put(tree, NamedSharding(self.mesh, spec))
+
+    def _round(
+        self, step: Step, state: State, batch: Any, steps: Array, constants: Any
+    ) -> tuple[State, Array]:
+        def train(replica: tuple[Params, Any]) -> tuple[Params, Array]:
+            def one_step(i: Array, carry: tuple[Params, Array]) -> tuple[Params, Array]:
+                params, sums = step(carry[0], jax.tree.map(lambda x: x[i], replica[1]), constants)
+                return params, carry[1] + sums
+
+            return lax.fori_loop(0, steps, one_step, (replica[0], jnp.zeros(2)))
+
+        replicas = state.local, jax.tree.map(lambda x: x.swapaxes(0, 1), batch)
+        if self.count == self.mesh.size:  # A map of length one would copy the tables.
+            trained = train(jax.tree.map(lambda x: x[0], replicas))
+            local, sums = jax.tree.map(lambda x: x[None], trained)
+        else:
+            local, sums = lax.map(train, replicas)
+        state = _merge(state.merged, local, self.count) if state.merged else State(None, local)
+        largest = jnp.max(jnp.stack([_magnitude(x) for x in state.local.tables.values()]))
+        finite = jnp.array([jnp.isfinite(x).all() for x in jax.tree.leaves(state.local.dense)])
+        largest = jnp.where(finite.all(), jnp.sqrt(largest), jnp.inf)
+        return state, jnp.append(lax.psum(sums.sum(0), AXIS), largest)
+
+    def start(self, params: Params) -> State:
+        """Puts parameters on the devices."""
+
+        def own(values: Any, spec: P) -> Array:
+            # A CPU device may share NumPy's buffer, and could then not update it in place.
+            return jax.device_put(self._put(values, spec), may_alias=False).block_until_ready()
+
+        def copies(values: Any) -> Array:
+            return own(np.broadcast_to(values, (self.count, *np.shape(values))), P(AXIS))
+
+        merged = jax.tree.map(lambda x: own(x, P()), params) if self.count > 1 else None
+        return State(merged, jax.tree.map(copies, params))
+
+    def params(self, state: State) -> Params:
+        """The parameters on the host. On a CPU they are views: drop them before the next round."""
+        return jax.tree.map(lambda x: np.asarray(x.addressable_data(0))[0], state.local)
+
+    def advance(self, state: State, batch: Any, steps: int) -> tuple[State, np.ndarray]:
+        """One round on a batch of [steps or more, replicas, ...] arrays. Consumes `state`.
+
+        Also returns the summed loss, its weight, and the norm of the longest row.
+        """
+        state, report = self.round(state, batch, np.int32(steps), self.constants)
+        return state, np.asarray(report)

@@ -1,0 +1,93 @@
+"""Sparse SGD on tables: gather rows, differentiate with respect to them, scatter the steps back.
+
+Ids are checked where they are made, on the host.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int
+
+Carry = TypeVar("Carry")
+
+_TRUSTED: dict[str, Any] = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
+
+
+def take(table: Array, ids: Int[Array, "..."]) -> Array:
+    return jnp.asarray(table).at[ids].get(**_TRUSTED)
+
+
+def gather(table: Float[Array, "rows d"], ids: Int[Array, "*n"]) -> Float[Array, "*n d"]:
+    """Like `take`, but the rows are copied out once, however many operations read them."""
+    return jax.lax.optimization_barrier(take(table, ids))
+
+
+def add(
+    table: Float[Array, "rows d"], ids: Int[Array, "*n"], values: Float[Array, "*n d"]
+) -> Float[Array, "rows d"]:
+    return table.at[ids].add(values, **_TRUSTED)
+
+
+def damped(rate: Array, terms: Array, limit: float) -> Array:
+    """The step size min(rate, limit / terms) of a row whose gradient sums `terms` terms.
+
+    The terms all see the row as it was before the step, so their sum overshoots where one-by-one
+    SGD would have corrected itself. A `limit` of 0 turns damping off.
+    """
+    return jnp.minimum(rate, limit / terms) if limit else jnp.broadcast_to(rate, terms.shape)
+
+
+def grad_and_loss(
+    loss: Callable[[Any], Array], arguments: Any, measure: Bool[Array, ""]
+) -> tuple[Any, Float[Array, ""]]:
+    """The gradient, and the loss if `measure` (else 0): a loss costs more than its derivative."""
+    return jax.grad(loss)(arguments), jax.lax.cond(measure, loss, lambda _: 0.0, arguments)
+
+
+class Runs(NamedTuple):
+    """A list of rows for each word, such as its n-grams or tree nodes, cut into equal runs."""
+
+    first: Any  # [words + 1]: word i has runs first[i] to first[i + 1].
+    rows: Any  # [runs, width]
+    values: Any  # [runs, width]: a number per row, and 0 for padding.
+
+
+def cut_into_runs(lengths: np.ndarray, rows: np.ndarray, values: np.ndarray, width: int) -> Runs:
+    """Packs lists that are given end to end. The last run is all padding."""
+    first = np.append(0, np.cumsum(-(-lengths // width)))
+    shift = first[:-1] * width - (np.cumsum(lengths) - lengths)
+    places = np.arange(len(rows)) + np.repeat(shift, lengths)
+    packed_rows = np.zeros((first[-1] + 1, width), np.int32)
+    packed_values = np.zeros(packed_rows.shape, np.float32)
+    packed_rows.flat[places], packed_values.flat[places] = rows, values
+    return Runs(first.astype(np.int32), packed_rows, packed_values)
+
+
+def fold_runs(
+    visit: Callable[[Carry, Array, Array, Array], Carry],
+    carry: Carry,
+    runs: Runs,
+    ids: Int[Array, "n"],
+    live: Bool[Array, "n"],
+    tile: int,
+) -> Carry:
+    """Calls `visit(carry, owner, rows, values)` on the runs of the live tokens, `tile` at a time.
+
+    `owner` [tile] holds each run's index in `ids`; the other two are [width, tile]. The cost
+    follows the lists' true lengths, where padding to the longest would double it or worse.
+    """
+    stops = take(runs.first, ids + 1)
+    ends = jax.lax.associative_scan(jnp.add, (stops - take(runs.first, ids)) * live)
+
+    def visit_tile(i: Array, carry: Carry) -> Carry:
+        place = i * tile + jnp.arange(tile)
+        method = "compare_all" if len(ids) <= 512 else "scan_unrolled"
+        owner = jnp.minimum(jnp.searchsorted(ends, place, "right", method=method), len(ids) - 1)
+        run = jnp.where(place < ends[-1], take(stops - ends, owner) + place, len(runs.rows) - 1)
+        found = owner, take(runs.rows, run).T, take(runs.values, run).T
+        return visit(carry, *jax.lax.optimization_barrier(found))
+
+    return jax.lax.fori_loop(0, -(-ends[-1] // tile), visit_tile, carry)

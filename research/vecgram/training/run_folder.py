@@ -1,0 +1,122 @@
+"""A run's folder: one run at a time, one identity for good, and the record of what was done."""
+
+import contextlib
+import dataclasses
+import importlib.metadata
+import json
+import pathlib
+import platform
+from collections.abc import Iterator
+from typing import Any
+
+import filelock
+import jax
+
+from vecgram import files
+from vecgram.errors import VecgramError
+from vecgram.settings import flagfile, specs
+
+FORMAT = 1
+_LIBRARIES = ("vecgram", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy")
+_OUTPUTS = ("run.flags", "metrics.jsonl", "results.json", "checkpoints", "vectors.bin")
+# Their defaults depend on the machine, so a resumed run takes them from its record.
+_INHERITED = ("replicas", "tokens_per_step")
+
+
+def _identity(s: Any) -> dict[str, Any]:
+    """The settings that define a run. Data and code are covered by fingerprints instead."""
+    values = {name: getattr(s, name) for name, spec in specs(s).items() if spec.identity}
+    plain = {name: v for name, v in values.items() if not isinstance(v, str) or ".py:" not in v}
+    return {
+        name: "a function" if name not in plain or callable(v) else v for name, v in values.items()
+    }
+
+
+def environment() -> dict[str, str]:
+    """Versions and devices, under flat keys."""
+    found = {"python_version": platform.python_version()}
+    for name in _LIBRARIES:
+        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+            found[f"{name.replace('-', '_')}_version"] = importlib.metadata.version(name)
+    return found | {"devices": f"{jax.device_count()} × {jax.devices()[0].device_kind}"}
+
+
+class RunFolder:
+    def __init__(self, path: pathlib.Path, command: str):
+        self.path, self.command, self._record = path, command, None
+        record = path / "run.json"
+        used = [name for name in _OUTPUTS if (path / name).exists()]
+        if not record.exists():
+            if set(used) - {"run.flags"}:
+                raise VecgramError(
+                    f"{path} holds {used[-1]} but no run.json, so it is not a run to resume. "
+                    "Choose another --workdir."
+                )
+            return
+        try:
+            found = json.loads(record.read_text())
+            version, made_by = found["format"], found["command"]
+        except (ValueError, KeyError, TypeError):
+            raise VecgramError(f"{record} is damaged.") from None
+        if version != FORMAT:
+            raise VecgramError(f"{record} was written by a newer vecgram.")
+        if made_by != command:
+            raise VecgramError(f"{path} holds a {made_by} run. Choose another --workdir.")
+        if {"results.json", "vectors.bin"} & set(used) or any(path.glob("checkpoints/*[0-9]")):
+            self._record = found  # Otherwise it failed at the start, and there is nothing to lose.
+
+    def inherit(self, s: Any) -> Any:
+        """`s` with the run's own values for what would default by machine."""
+        held = self._record["settings"] if self._record else {}
+        names = [name for name in _INHERITED if name in held and getattr(s, name) is None]
+        return dataclasses.replace(s, **{name: held[name] for name in names})
+
+    def check(self, s: Any, fingerprints: dict[str, str] | None = None) -> None:
+        """Refuses what differs from the run's record. Without fingerprints, None is undecided."""
+        if not self._record:
+            return
+        held, prints = self._record["settings"], self._record["fingerprints"]
+        differences = [
+            f"--{name} was {held[name]}, and is now {value}"
+            for name, value in _identity(s).items()
+            if held.get(name, value) != value and (value is not None or fingerprints)
+        ]
+        differences += [
+            f"the {name} changed"
+            for name, value in (fingerprints or {}).items()
+            if prints.get(name, value) != value
+        ]
+        if differences:
+            raise VecgramError(
+                f"{self.path} holds a different run: {'; '.join(differences)}. Repeat its "
+                "settings (see run.flags) to resume it, or choose another --workdir."
+            )
+
+    def claim(self, s: Any, fingerprints: dict[str, str]) -> None:
+        """Records the run's identity, if it agrees with any that is there."""
+        self.check(s, fingerprints)
+        held = self._record["fingerprints"] if self._record else {}
+        record = {"format": FORMAT, "command": self.command, "settings": _identity(s)}
+        files.write_json(self.path / "run.json", record | {"fingerprints": held | fingerprints})
+        whole_run = dataclasses.replace(s, stop_after=None)
+        files.write_text(self.path / "run.flags", flagfile(whole_run))
+
+
+@contextlib.contextmanager
+def open_run(workdir: files.PathLike | None, command: str) -> Iterator[RunFolder | None]:
+    """Holds a run's folder against other runs. The lock ends with the process, however that ends."""
+    if workdir is None:
+        yield None
+        return
+    path = pathlib.Path(workdir).expanduser()
+    if path.exists() and not path.is_dir():
+        raise VecgramError(f"--workdir={path} is a file, not a folder.")
+    path.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(path / ".lock").acquire(timeout=0)
+    except filelock.Timeout:
+        raise VecgramError(f"{path} is in use by another run.") from None
+    with lock:
+        for leftover in path.glob(".*.partial"):
+            leftover.unlink()
+        yield RunFolder(path, command)
