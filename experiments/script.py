@@ -55,7 +55,7 @@ def parse(settings: Any, arguments: list[str]) -> Any:
         raise VecgramError(str(error)) from None
     if stray:
         raise VecgramError(
-            f"Unexpected argument {stray[0]!r}. Write flags as --name=value, and put a glob in quotes."
+            f"Unexpected argument {stray[0]!r}. Write --name=value, and put a glob in quotes."
         )
     given = {
         name: value for name, value in registry.flag_values_dict().items() if value is not None

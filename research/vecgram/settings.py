@@ -42,7 +42,8 @@ def setting(
 ) -> Any:
     """Declares a field. `identity=False` marks one whose value does not define a training run."""
     spec = Spec(help, kind or type(default), low, high, choices, identity)
-    return dataclasses.field(default=default, metadata={"spec": spec})
+    optional = default is not REQUIRED
+    return dataclasses.field(default=default, kw_only=optional, metadata={"spec": spec})
 
 
 def specs(settings: Any) -> dict[str, Spec]:

@@ -103,7 +103,7 @@ class TextReader:
                 texts = (line.removesuffix("\n").replace("\ufeff", "") + "\n" for line in group)
                 yield from self._chunks(self._whole_tokens("The corpus", _joined(texts)))
                 continue
-            while batch := list(itertools.islice(group, 4096)):  # noqa: B031
+            while batch := list(itertools.islice(group, 4096)):
                 yield _chunk(tokenizers.token_lists([*batch, []]))
 
 

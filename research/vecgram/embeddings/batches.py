@@ -16,7 +16,7 @@ class Batch(NamedTuple):
     ids: Any  # [B, W]
     lines: Any  # [B, W]
     reach: Any  # [B, T]: the width of each centre's window, or 0 where there is no centre.
-    noise: Any  # [B, *noise_shape]
+    noise: Any  # [groups, k] if shared, else [B, O, T, k].
     rate: Any
     measure: Any  # Whether to compute the loss.
 
@@ -32,7 +32,7 @@ class Batches:
     s: Any  # Settings, with their defaults decided.
     stream: BlockStream
     noise: Noise
-    noise_shape: tuple[int, ...]  # Per block.
+    noise_shape: tuple[int, ...]  # Per step.
 
     def __call__(self, epoch: int, index: int) -> Round:
         s, blocks = self.s, self.stream.round(epoch, index)
@@ -57,11 +57,13 @@ class Batches:
             reach = reach * np.int8(s.window)
         step = np.arange(capacity)
         progress = (epoch + (index + step / max(steps, 1)) / self.stream.rounds) / s.epochs
+        noise = np.zeros((capacity, s.replicas, *self.noise_shape), np.int32)
+        noise[:steps] = self.noise.draw(rng, noise[:steps].shape)
         batch = Batch(
             stacked(blocks.ids),
             stacked(blocks.lines),
             stacked(reach),
-            stacked(self.noise.draw(rng, (count, *self.noise_shape))),
+            noise,
             each_replica(learning_rate(s.learning_rate, progress)),
             each_replica(step % s.loss_every == rng.integers(s.loss_every)),
         )

@@ -18,18 +18,45 @@ from vecgram.embeddings import band
 
 # The axes that a value can vary along, in the order in which it holds them. The long ones come
 # last, where XLA vectorises.
-OFFSET, NODE, CENTER, RUN = "o", "n", "t", "r"
-ORDER = OFFSET + NODE + CENTER + RUN
-ROW = "w"  # A block's rows: with a centre or an offset, it unfolds into OFFSET and CENTER.
+OFFSET, NODE, GROUP, SHARER, RUN = "o", "n", "g", "s", "r"
+ORDER = OFFSET + NODE + GROUP + SHARER + RUN
+CENTER = GROUP + SHARER  # A step's centres, dealt in turn to the groups that share noise.
+ROW = "w"  # All blocks' rows: with a centre or an offset, it unfolds into OFFSET and CENTER.
 
 
 class Mapped(NamedTuple):
     value: Any
     axes: str = ""  # The names of its leading axes.
+    padded: Any = None  # The same vectors as the tables hold them, with zeros at the end.
 
 
-def _unfolded(x: Mapped, window: int) -> Mapped:
-    return Mapped(band.windows(x.value, window), OFFSET + CENTER) if x.axes == ROW else x
+class Layout(NamedTuple):
+    blocks: int
+    groups: int
+    window: int
+
+    def centers(self, values: jax.Array) -> Mapped:
+        """From [blocks, T, ...]."""
+        return Mapped(values.reshape(-1, self.groups, *values.shape[2:]).swapaxes(0, 1), CENTER)
+
+    def rows(self, values: jax.Array) -> Mapped:
+        """From [blocks, W, ...]."""
+        return Mapped(values.reshape(-1, *values.shape[2:]), ROW)
+
+    def pairs(self, values: jax.Array) -> Mapped:
+        """From [blocks, O, T, ...]."""
+        shape = values.shape[1], -1, self.groups, *values.shape[3:]
+        return Mapped(values.swapaxes(0, 1).reshape(shape).swapaxes(1, 2), OFFSET + CENTER)
+
+    def by_block(self, x: Mapped) -> jax.Array:
+        """The inverse of `centers` and of `rows`."""
+        values = x.value.swapaxes(0, 1) if x.axes == CENTER else x.value
+        return values.reshape(self.blocks, -1, *x.value.shape[len(x.axes) :])
+
+    def unfolded(self, x: Mapped) -> Mapped:
+        if x.axes != ROW:
+            return x
+        return self.pairs(jax.vmap(lambda row: band.windows(row, self.window))(self.by_block(x)))
 
 
 def _aligned(x: Mapped, axes: str) -> jax.Array:
@@ -68,21 +95,30 @@ def _mapped_operation(eqn: Any, inputs: list[Mapped], axes: str) -> list[jax.Arr
     return operation(*(x.value for x in inputs))
 
 
-def _is_dot_of_vectors(eqn: Any) -> bool:
+def _is_dot_of_rows(eqn: Any) -> bool:
+    """Whether it sums the products of two arrays over their last axes, in float32."""
     return (
         eqn.primitive is jax.lax.dot_general_p
-        and eqn.params["dimension_numbers"] == (((0,), (0,)), ((), ()))
-        and all(v.aval.ndim == 1 and v.aval.dtype == jnp.float32 for v in eqn.invars)
+        and eqn.params["dimension_numbers"]
+        == (tuple((v.aval.ndim - 1,) for v in eqn.invars), ((), ()))
+        and all(v.aval.dtype == jnp.float32 for v in (*eqn.invars, *eqn.outvars))
     )
 
 
-def _apply(eqn: Any, inputs: list[Mapped], window: int) -> list[Mapped]:
-    kinds = {x.axes: x.value for x in inputs if x.axes}
+def _is_dot_of_vectors(eqn: Any) -> bool:
+    return _is_dot_of_rows(eqn) and not eqn.outvars[0].aval.ndim
+
+
+def _apply(eqn: Any, inputs: list[Mapped], layout: Layout) -> list[Mapped]:
+    if _is_dot_of_rows(eqn) and all(x.padded is not None for x in inputs):
+        inputs = [Mapped(x.padded, x.axes) for x in inputs]
+    kinds = {x.axes: x for x in inputs if x.axes}
     if set(kinds) == {ROW}:
         return [Mapped(value, ROW) for value in _mapped_operation(eqn, inputs, ROW)]
     if set(kinds) == {CENTER, ROW} and _is_dot_of_vectors(eqn):
-        return [Mapped(band.dots(kinds[CENTER], kinds[ROW]), OFFSET + CENTER)]
-    inputs = [_unfolded(x, window) for x in inputs]
+        blocks = layout.by_block(kinds[CENTER]), layout.by_block(kinds[ROW])
+        return [layout.pairs(jax.vmap(band.dots)(*blocks))]
+    inputs = [layout.unfolded(x) for x in inputs]
     axes = "".join(axis for axis in ORDER if any(axis in x.axes for x in inputs))
     if all(RUN in x.axes for x in inputs) and _is_dot_of_vectors(eqn):
         return [Mapped(band.broadcast_dots(*(_aligned(x, axes) for x in inputs)), axes)]
@@ -90,11 +126,13 @@ def _apply(eqn: Any, inputs: list[Mapped], window: int) -> list[Mapped]:
 
 
 def losses(
-    jaxpr: core.ClosedJaxpr, arguments: Mapping[str, Mapped], axes: str, window: int
+    jaxpr: core.ClosedJaxpr, arguments: Mapping[str, Mapped], axes: str, layout: Layout
 ) -> jax.Array:
     """The loss of every example, in an array that broadcasts over `axes`."""
     leaves = [
-        Mapped(leaf, x.axes) for _, x in sorted(arguments.items()) for leaf in jax.tree.leaves(x[0])
+        x._replace(value=leaf)
+        for _, x in sorted(arguments.items())
+        for leaf in jax.tree.leaves(x[0])
     ]
     known = dict(zip(jaxpr.jaxpr.invars, leaves, strict=True))
     known.update(zip(jaxpr.jaxpr.constvars, map(Mapped, jaxpr.consts), strict=True))
@@ -103,6 +141,6 @@ def losses(
         return Mapped(variable.val) if isinstance(variable, core.Literal) else known[variable]
 
     for eqn in jaxpr.eqns:
-        results = _apply(eqn, [read(variable) for variable in eqn.invars], window)
+        results = _apply(eqn, [read(variable) for variable in eqn.invars], layout)
         known.update(zip(eqn.outvars, results, strict=True))
-    return _aligned(_unfolded(read(jaxpr.jaxpr.outvars[0]), window), axes)
+    return _aligned(layout.unfolded(read(jaxpr.jaxpr.outvars[0])), axes)

@@ -5,10 +5,16 @@ Shapes: B blocks, each of T centres among W = T + 2·window tokens; O = 2·windo
 
 from typing import Any, NamedTuple
 
+import jax
+import jax.numpy as jnp
 from jax.lax import optimization_barrier
 from jaxtyping import Array, Float
 
+from vecgram.embeddings import batching
+from vecgram.embeddings.arguments import VECTOR_ARGUMENTS
 from vecgram.embeddings.batches import Batch
+from vecgram.embeddings.batching import Layout, Mapped
+from vecgram.embeddings.settings import pairs_per_token, predictions_per_token
 from vecgram.training import rows
 from vecgram.training.objective import Objective
 
@@ -17,8 +23,9 @@ class Constants(NamedTuple):
     input_terms: Any  # Per row, the terms that its gradient is expected to sum in a step.
     output_terms: Any
     log_q: Any
-    ngrams: rows.Runs | None  # Each word's input rows, with their shares in its mean.
-    paths: rows.Runs | None  # Each word's tree nodes, with their signs.
+    ngrams: rows.Runs | None  # Each word's input rows,
+    shares: Any  # and one over their number.
+    paths: Any  # tree_layer.Paths, or None.
 
 
 class Context(NamedTuple):
@@ -31,13 +38,30 @@ class Context(NamedTuple):
     @property
     def tile(self) -> int:
         """Runs of n-grams or nodes to handle at a time: on a CPU, few enough to stay in cache."""
-        import os
+        return max(32, self.s.tokens_per_step // 4)
 
-        return int(os.environ.get("TILE", 0)) or max(32, self.s.tokens_per_step // 4)
+    @property
+    def layout(self) -> Layout:
+        s = self.s
+        return Layout(s.tokens_per_step // s.block, s.tokens_per_step // s.noise_sharers, s.window)
 
     def middle(self, values: Array) -> Array:
         """[B, W, ...] → [B, T, ...]: the centres."""
         return values[:, self.s.window : -self.s.window]
+
+    def losses(self, offered: dict[str, Mapped], axes: str) -> Array:
+        """The objective's value for every example."""
+        arguments = {name: offered[name] for name in self.objective.needs}
+        for name in arguments.keys() & VECTOR_ARGUMENTS:
+            padded, own_axes, _ = arguments[name]
+            arguments[name] = Mapped(padded[..., : self.s.dim], own_axes, padded)
+        return batching.losses(self.objective.jaxpr, arguments, axes, self.layout)
+
+    def step_dense(self, dense: Any, gradient: Any, weight: Array) -> Any:
+        if not dense:
+            return dense
+        mean = jax.tree.map(lambda summed: summed / jnp.maximum(weight, 1), gradient)
+        return self.objective.step_dense(dense, mean)
 
     def input_step(self, ids: Array, repeats: Array) -> Array:
         return self._step(self.constants.input_terms, ids, repeats * pairs_per_token(self.s))
@@ -50,11 +74,3 @@ class Context(NamedTuple):
         """−rate, damped, for each row. `more` covers a rare word that comes in a burst."""
         size = rows.damped(self.batch.rate, rows.take(expected, ids) + more, self.s.damping)
         return optimization_barrier(-size)[..., None]
-
-
-def pairs_per_token(s: Any) -> int:
-    return s.window + 1 if s.dynamic_window else 2 * s.window
-
-
-def predictions_per_token(s: Any) -> int:
-    return pairs_per_token(s) if s.model == "skipgram" else 1

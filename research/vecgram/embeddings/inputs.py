@@ -1,6 +1,7 @@
 """The input layer: a word's vector is its row, or the mean of its row and its n-grams' rows."""
 
 import jax.numpy as jnp
+from jax.lax import optimization_barrier
 from jaxtyping import Array, Bool, Float, Int
 
 from vecgram.embeddings.context import Context
@@ -13,7 +14,10 @@ def look_up(
     if c.constants.ngrams is None:
         return rows.gather(table, ids)
 
-    def add_runs(vectors: Array, owner: Array, members: Array, shares: Array) -> Array:
+    share = rows.gather(c.constants.shares, ids.ravel())
+
+    def add_runs(vectors: Array, owner: Array, members: Array, real: Array) -> Array:
+        shares = optimization_barrier(real * rows.take(share, owner))
         found = rows.gather(table, members)
         terms = [shares[i, :, None] * found[i] for i in range(len(members))]
         return rows.add(vectors, owner, sum(terms[1:], terms[0]))
@@ -34,11 +38,13 @@ def descend(
     """The table after a step against the gradient with respect to `look_up`'s vectors."""
     if c.constants.ngrams is None:
         return rows.add(table, ids, c.input_step(ids, repeats) * gradient)
-    gradient = gradient.reshape(ids.size, -1)
+    if c.s.true_gradient:
+        gradient *= rows.take(c.constants.shares, ids)[..., None]
+    gradient = optimization_barrier(gradient.reshape(ids.size, -1))
 
-    def step_runs(table: Array, owner: Array, members: Array, shares: Array) -> Array:
+    def step_runs(table: Array, owner: Array, members: Array, real: Array) -> Array:
         size = c.input_step(members, rows.take(repeats.ravel(), owner))
-        size *= (shares if c.s.true_gradient else shares > 0)[..., None]
+        size = optimization_barrier(size * real[..., None])
         return rows.add(table, members, size * rows.gather(gradient, owner))
 
     return rows.fold_runs(step_runs, table, c.constants.ngrams, ids.ravel(), live.ravel(), c.tile)

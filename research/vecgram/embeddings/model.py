@@ -7,8 +7,9 @@ import numpy as np
 
 from vecgram.data.blocks import BlockStream, keep_probability
 from vecgram.data.corpus import Corpus
-from vecgram.embeddings import context, huffman, noise, outputs, step
+from vecgram.embeddings import arguments, context, huffman, noise, step, tree_layer
 from vecgram.embeddings.batches import Batches
+from vecgram.embeddings.settings import pairs_per_token, predictions_per_token
 from vecgram.errors import VecgramError
 from vecgram.training import compiler, rows
 from vecgram.training.objective import Objective
@@ -16,15 +17,16 @@ from vecgram.training.replicas import Params, Replicas
 from vecgram.vectors.subwords import Subwords, ngram_buckets
 from vecgram.vectors.table import Vectors
 
-import os
-
-_NODES_PER_RUN = int(os.environ.get("NR", 4))
-_NGRAMS_PER_RUN = int(os.environ.get("GR", 4))
+_NODES_PER_RUN = 5
+_NGRAMS_PER_RUN = 4
+_TOP_NODES = 16  # Pays only in skip-gram, where a path meets several inputs.
 
 
 class Model:
     def __init__(self, s: Any, corpus: Corpus, objective: Objective):
         self.s, self.corpus, self.objective = s, corpus, objective
+        # Rows are padded with zeros to whole SIMD registers: 104 columns run faster than 100.
+        self.width = -(-s.dim // 8) * 8
         words, needs = len(corpus.words), set(objective.needs)
         keep = keep_probability(corpus.counts, s.subsample, s.subsample_rule)
         self.frequency = corpus.counts * keep / (corpus.counts @ keep)
@@ -33,31 +35,35 @@ class Model:
         input_uses, ngrams, paths = per_step, None, None
         if s.subwords:
             input_uses, ngrams = self._index_ngrams(per_step)
-        if needs & set(outputs.TREE_ARGUMENTS):
+        if needs & set(arguments.TREE_ARGUMENTS):
             if words < 2:
                 raise VecgramError("Hierarchical softmax needs at least two words.")
             lengths, nodes, signs = huffman.huffman_paths(corpus.counts)
-            paths = rows.cut_into_runs(lengths, nodes, signs, _NODES_PER_RUN)
+            top = 0 if "offset" in needs or s.model == "cbow" else min(_TOP_NODES, words - 1)
+            paths = tree_layer.split_paths(lengths, 2 * nodes + (signs < 0), top, _NODES_PER_RUN)
             output_uses = np.bincount(nodes, np.repeat(per_step, lengths))
         elif "outputs" in needs:  # A fitted softmax pushes on a row as often as the data pulls.
             output_uses = 2 * per_step
         else:
             output_uses = per_step + s.tokens_per_step * s.negatives * unigrams.q
         self.constants = context.Constants(
-            (input_uses * context.pairs_per_token(s)).astype(np.float32),
-            (output_uses * context.predictions_per_token(s)).astype(np.float32),
+            (input_uses * pairs_per_token(s)).astype(np.float32),
+            (output_uses * predictions_per_token(s)).astype(np.float32),
             np.log(unigrams.q).astype(np.float32),
             ngrams,
+            ngrams
+            and 1 / np.add.reduceat((ngrams.items >= 0).sum(1, np.float32), ngrams.first[:-1]),
             paths,
         )
-        noise_shape: tuple[int, ...] = (s.noise_rows,)
-        if not needs & set(outputs.NOISE_ARGUMENTS):
+        noise_shape: tuple[int, ...] = (s.tokens_per_step // s.noise_sharers, s.noise_rows)
+        if not needs & set(arguments.NOISE_ARGUMENTS):
             noise_shape = (0,)
         elif not s.share_noise:
-            noise_shape = (2 * s.window if s.model == "skipgram" else 1, s.block, s.negatives)
+            offsets = 2 * s.window if s.model == "skipgram" else 1
+            noise_shape = (s.tokens_per_step // s.block, offsets, s.block, s.negatives)
         stream = BlockStream(corpus, keep, s.block, s.window, s.merge_every, s.seed)
         self.batches = Batches(s, stream, unigrams, noise_shape)
-        self.table_bytes = 4 * s.dim * (len(input_uses) + len(output_uses))
+        self.table_bytes = 4 * self.width * (len(input_uses) + len(output_uses))
         compiler.check_memory(self.table_bytes * (2 * s.replicas if compiler.on_cpu() else 1))
         one_step = functools.partial(step.step, s, objective)
         self.replicas = Replicas(one_step, self.constants, s.replicas)
@@ -70,43 +76,44 @@ class Model:
         lengths = np.bincount(owners, minlength=words) + 1
         firsts = np.searchsorted(owners, np.arange(words))
         members = np.insert(members + words, firsts, np.arange(words))
-        runs = rows.cut_into_runs(
-            lengths, members, np.repeat(1 / lengths, lengths), _NGRAMS_PER_RUN
-        )
+        runs = rows.cut_into_runs(lengths, members, _NGRAMS_PER_RUN)
         return np.bincount(members, np.repeat(per_step, lengths)), runs
 
     def _word_vectors(self, table: np.ndarray) -> np.ndarray:
-        runs = self.constants.ngrams
+        runs, table = self.constants.ngrams, table[:, : self.s.dim]
         if runs is None:
             return table.copy()
         parts = []
         for start in range(0, len(runs.first) - 1, 512):
             first = runs.first[start : start + 513]
-            span = slice(first[0], first[-1])
-            sums = (runs.values[span, None] @ table[runs.rows[span]])[:, 0]
+            members = runs.items[first[0] : first[-1]]
+            sums = np.einsum("rw,rwd->rd", (members >= 0).astype(np.float32), table[members])
             parts.append(np.add.reduceat(sums, first[:-1] - first[0]))
-        return np.concatenate(parts)
+        return np.concatenate(parts) * self.constants.shares[:, None]
 
     def init(self, known: np.ndarray, start: np.ndarray) -> Params:
         """Inputs uniform in ±0.5/d, but for the words `known`, whose vectors are `start`."""
         s, rng = self.s, np.random.default_rng([self.s.seed, 4])
 
         def uniform(count: int) -> np.ndarray:
-            table = rng.random((count, s.dim), np.float32)
+            table = rng.random((count, self.width), np.float32)
             table -= 0.5
             table /= s.dim
+            table[:, s.dim :] = 0
             return table
 
         count = len(self.constants.output_terms)
         tables = {
             "input": uniform(len(self.constants.input_terms)),
-            "output": uniform(count) if s.random_outputs else np.zeros((count, s.dim), np.float32),
+            "output": uniform(count)
+            if s.random_outputs
+            else np.zeros((count, self.width), np.float32),
         }
         if len(known):
-            tables["input"][known] = start
-        if len(known) and (runs := self.constants.ngrams):  # So that the mean comes to `start`.
+            tables["input"][known, : s.dim] = start
+        if len(known) and self.s.subwords:  # So that the mean comes to `start`.
             missing = start - self._word_vectors(tables["input"])[known]
-            tables["input"][known] += missing / runs.values[runs.first[known], :1]
+            tables["input"][known, : s.dim] += missing / self.constants.shares[known, None]
         if {"context_bias", "noise_bias"} & set(self.objective.needs):
             # The unigram model is normalised, as NCE wants the trained one to be.
             tables["bias"] = np.log(self.frequency, dtype=np.float32)[:, None]
@@ -116,5 +123,7 @@ class Model:
         s, table, words = self.s, params.tables["input"], self.corpus.words
         subwords = None
         if s.subwords:
-            subwords = Subwords(s.min_n, s.max_n, s.buckets, self.used_buckets, table[len(words) :])
+            subwords = Subwords(
+                s.min_n, s.max_n, s.buckets, self.used_buckets, table[len(words) :, : s.dim]
+            )
         return Vectors(words, self._word_vectors(table), subwords)

@@ -43,9 +43,12 @@ class Word2VecSettings(ScoreSettings, RunSettings, CorpusSettings):
         None, "Start from the vectors in this file.", kind=object, identity=False
     )
     random_outputs: bool = setting(False, "Start output vectors at random, not at 0.")
-    share_noise: bool = setting(True, "Share noise words within a block; else draw per pair.")
+    share_noise: bool = setting(True, "Let centres share noise words; else draw them per pair.")
     noise_rows: int | None = setting(
-        None, "Noise words shared by a block. Default: by --negatives.", kind=int, low=1, high=4096
+        None, "Noise words in a shared set. Default: by --negatives.", kind=int, low=1, high=4096
+    )
+    noise_sharers: int | None = setting(
+        None, "Centres that share a set. Default: 32, or 16 in CBOW.", kind=int, low=1
     )
     sample_window: bool | None = setting(
         None,
@@ -55,7 +58,7 @@ class Word2VecSettings(ScoreSettings, RunSettings, CorpusSettings):
     damping: float = setting(
         2.0, "Limit on rate × terms summed into a row in one step; 0 is off.", low=0
     )
-    block: int = setting(32, "Consecutive centres in a block.", low=1, high=4096)
+    block: int = setting(64, "Consecutive centres in a block.", low=1, high=4096)
     tokens_per_step: int | None = setting(
         None, "Centres per step and replica. Default: by device.", kind=int, low=1, high=1 << 20
     )
@@ -66,27 +69,58 @@ class Word2VecSettings(ScoreSettings, RunSettings, CorpusSettings):
             raise VecgramError(f"--min_n={self.min_n} is above --max_n={self.max_n}.")
 
 
+def pairs_per_token(s: Any) -> int:
+    return s.window + 1 if s.dynamic_window else 2 * s.window
+
+
+def predictions_per_token(s: Any) -> int:
+    return pairs_per_token(s) if s.model == "skipgram" else 1
+
+
+def _noise_rows(s: Word2VecSettings) -> int:
+    """Half the draws that word2vec.c makes for a token, and at least 1.5 per negative."""
+    rows = s.negatives * max(1.5, predictions_per_token(s) / 2)
+    return s.noise_rows or min(256, 8 * math.ceil(rows / 8))
+
+
+def _learning_rate(s: Word2VecSettings, needs: Collection[str]) -> float:
+    """The model's usual rate, lowered where a token meets so much noise that it would diverge.
+
+    Noise terms of weights w move an input row at random by about rate·√Σw² times a noise row's
+    length, and the other way round. From about 0.7 the lengths grow without end.
+    """
+    if "noise" not in needs:
+        return 0.05 if s.model == "cbow" else 0.025
+    squares = pairs_per_token(s) * s.negatives
+    if s.share_noise:
+        squares *= predictions_per_token(s) * s.negatives / _noise_rows(s)
+    return min(0.075 if s.model == "cbow" else 0.05, float(f"{0.4 / squares**0.5:.2g}"))
+
+
+def _merge_every(s: Word2VecSettings, needs: Collection[str], words: int) -> int:
+    """Enough training to pay for a merge, which reads all tables; but seconds of it at most."""
+    rows_met = s.window * 2 + (_noise_rows(s) if s.share_noise else 8 * s.window * s.negatives)
+    work = (words if "outputs" in needs else rows_met) * max(s.dim, 100)
+    return min(max(1 << 16, 16 * words), (1 << 34) // work)
+
+
 def with_defaults(
     s: Word2VecSettings, needs: Collection[str], words: int, tokens: int
 ) -> Word2VecSettings:
     """`s` with every open setting decided. `needs` are the objective's arguments."""
-    on_cpu = compiler.on_cpu()
     step = s.tokens_per_step
     if step is None:  # A small corpus needs small steps, or an epoch would have too few.
-        step = min(256 if on_cpu else 8192, 2 ** int(math.log2(max(32, tokens / 512))))
+        step = min(256 if compiler.on_cpu() else 8192, 2 ** int(math.log2(max(1, tokens / 512))))
         step = max(step, s.block)
     block = min(s.block, step)
     step -= step % block
-    # A merge reads all tables, so it should follow enough training to pay for it; and a round
-    # should take seconds, since signals and checkpoints wait for its end.
-    rows_met = words if "outputs" in needs else s.window * (2 + s.negatives * (not s.share_noise))
-    merge_every = min(max(1 << 16, 16 * words), (1 << 33) // (rows_met * max(s.dim, 100)))
+    sharers = min(step, s.noise_sharers or (16 if s.model == "cbow" else 32))
     chosen = {
-        "learning_rate": 0.05 if s.model == "cbow" or s.subwords else 0.025,
-        "noise_rows": 8 * math.ceil(3 * s.negatives / 8),
+        "learning_rate": _learning_rate(s, needs),
+        "noise_rows": _noise_rows(s),
         "sample_window": s.model == "cbow" or "node" in needs,
         "replicas": 1 if tokens < 100_000 else compiler.default_replicas(),
-        "merge_every": max(merge_every, step),
+        "merge_every": max(_merge_every(s, needs, words), step),
         "loss_every": max(1, min(16, tokens // (step * 2048))),
     }
     return dataclasses.replace(  # type: ignore[type-var]
@@ -94,4 +128,5 @@ def with_defaults(
         **{name: value for name, value in chosen.items() if getattr(s, name) is None},
         tokens_per_step=step,
         block=block,
+        noise_sharers=max(n for n in range(1, sharers + 1) if step % n == 0),
     )

@@ -12,7 +12,7 @@ import numpy as np
 from jax.lax import optimization_barrier
 from jaxtyping import Array, Float, Int
 
-from vecgram.embeddings import band, inputs, outputs
+from vecgram.embeddings import band, inputs, outputs, tree_layer
 from vecgram.embeddings.batches import Batch
 from vecgram.embeddings.context import Constants, Context
 from vecgram.training.objective import Objective
@@ -25,7 +25,8 @@ def pair_weights(s: Any, lines: Int[Array, "W"], reach: Int[Array, "T"]) -> Floa
     A dynamic window that is not drawn counts as its expectation, (window − distance + 1) / window.
     """
     distance = np.abs(band.offsets(s.window))[:, None]
-    inside = (band.windows(lines, s.window) == lines[s.window : -s.window]) & (distance <= reach)
+    around = [lines[start : start + len(reach)] for start in band.offsets(s.window) + s.window]
+    inside = (jnp.stack(around) == lines[s.window : -s.window]) & (distance <= reach)
     expected = s.dynamic_window and not s.sample_window
     chance = (s.window + 1 - distance) / s.window if expected else 1.0
     return jnp.where(inside, chance, 0).astype(jnp.float32)
@@ -41,7 +42,7 @@ def _cbow(
     unfold = jax.vmap(lambda block: band.windows(block, c.s.window).swapaxes(0, 1))
     if "neighbors" in c.objective.needs:
         hidden["neighbors"] = unfold(vectors)
-    layer = outputs.cbow_tree if c.constants.paths else outputs.rows_layer
+    layer = tree_layer.cbow_layer if c.constants.paths else outputs.rows_layer
     params, gradient, sums = layer(c, params, hidden, (count > 0).astype(jnp.float32), shares)
     # word2vec.c gives each row of the window the whole gradient of their mean.
     back = jax.vmap(band.spread)(shares if c.s.true_gradient else weights, gradient["center"])
@@ -55,7 +56,7 @@ def _skipgram(
     c: Context, params: Params, vectors: Float[Array, "B n d"], weights: Float[Array, "B O T"]
 ) -> tuple[Params, Array, Array]:
     """Predicts each word of a pair from the other."""
-    layer = outputs.skipgram_tree if c.constants.paths else outputs.rows_layer
+    layer = tree_layer.skipgram_layer if c.constants.paths else outputs.rows_layer
     params, gradient, sums = layer(c, params, {"center": vectors}, weights, None)
     return params, gradient["center"], sums
 

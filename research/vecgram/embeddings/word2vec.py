@@ -10,7 +10,7 @@ import numpy as np
 from vecgram import files
 from vecgram.data import user_code
 from vecgram.data.corpus import Corpus, open_corpus
-from vecgram.embeddings import objectives, outputs
+from vecgram.embeddings import arguments, objectives
 from vecgram.embeddings.model import Model
 from vecgram.embeddings.settings import Word2VecSettings, with_defaults
 from vecgram.errors import VecgramError, log
@@ -36,13 +36,16 @@ class TrainedVectors(Vectors):
         vectors = model.vectors(outcome.params)
         super().__init__(vectors.words, vectors.matrix, vectors.subwords)
         self.results, self.history, self.settings = results, outcome.progress.history, model.s
-        self.tables = outcome.params.tables
+        self.tables = {name: x[:, : model.s.dim] for name, x in outcome.params.tables.items()}
         self.params = outcome.params.dense[0] if outcome.params.dense else None
 
 
 def _trace(s: Word2VecSettings, function: Callable[..., Any], words: int) -> objective.Objective:
-    tree = bool(set(outputs.TREE_ARGUMENTS) & set(inspect.signature(function).parameters))
-    return objective.trace(function, outputs.argument_shapes(s, words, tree), s, s.seed)
+    tree = bool(set(arguments.TREE_ARGUMENTS) & set(inspect.signature(function).parameters))
+    traced = objective.trace(function, arguments.argument_shapes(s, words, tree), s, s.seed)
+    if not set(arguments.INPUT_ARGUMENTS) & set(traced.needs):
+        raise VecgramError("The objective must use `center`, or no word vector would be trained.")
+    return traced
 
 
 def _given_vectors(s: Word2VecSettings) -> Vectors | None:
@@ -51,7 +54,7 @@ def _given_vectors(s: Word2VecSettings) -> Vectors | None:
     given = load_vectors(s.vectors)
     if given.matrix.shape[1] != s.dim:
         raise VecgramError(
-            f"--vectors has {given.matrix.shape[1]} dimensions and --dim is {s.dim}; they must agree."
+            f"--vectors has {given.matrix.shape[1]} dimensions and --dim is {s.dim}: they differ."
         )
     return given
 

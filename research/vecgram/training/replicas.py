@@ -50,16 +50,17 @@ def merge_changes(changes: Float[Array, "replicas rows d"], replicas: int) -> Ar
 
 def _magnitude(values: Array) -> Array:
     """The longest row's squared norm, or infinity if anything is not finite."""
-    squares = jnp.square(jnp.atleast_1d(values).astype(jnp.float32)).sum(-1)
+    squares = jnp.square(values).sum(-1)
     return jnp.where(jnp.isnan(squares), jnp.inf, squares).max(initial=0)
 
 
-def _merge_table(merged: Array, local: Array, replicas: int) -> tuple[Array, Array]:
+def _merge_table(merged: Array, local: Array, replicas: int) -> tuple[Array, Array, Array]:
+    """Both tables after the merge, and their magnitude."""
     rows, width = merged.shape
     size = min(rows, max(1, _CPU_MERGE_FLOATS // width)) if compiler.on_cpu() else rows
 
-    def merge_slice(i: Array, tables: tuple[Array, Array]) -> tuple[Array, Array]:
-        merged, local = tables
+    def merge_slice(i: Array, carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        merged, local, largest = carry
         start = jnp.minimum(i * size, rows - size)  # Rows met twice have no change left to merge.
         old = lax.optimization_barrier(lax.dynamic_slice_in_dim(merged, start, size))
         changes = lax.dynamic_slice_in_dim(local, start, size, 1) - old
@@ -67,24 +68,26 @@ def _merge_table(merged: Array, local: Array, replicas: int) -> tuple[Array, Arr
         return (
             lax.dynamic_update_slice_in_dim(merged, new, start, 0),
             lax.dynamic_update_slice_in_dim(local, jnp.broadcast_to(new, changes.shape), start, 1),
+            jnp.maximum(largest, _magnitude(new)),
         )
 
-    return lax.fori_loop(0, -(-rows // size), merge_slice, (merged, local))
+    return lax.fori_loop(0, -(-rows // size), merge_slice, (merged, local, jnp.float32(0)))
 
 
-def _merge(merged: Params, local: Params, replicas: int) -> State:
+def _merge(merged: Params, local: Params, replicas: int) -> tuple[State, list[Array]]:
     def average(values: Array) -> Array:
         if not jnp.issubdtype(values.dtype, jnp.inexact):
             return values[0]  # Step counts agree.
         return lax.psum(values.sum(0), AXIS) / replicas
 
-    pairs = {k: _merge_table(merged.tables[k], local.tables[k], replicas) for k in merged.tables}
+    results = {k: _merge_table(merged.tables[k], local.tables[k], replicas) for k in merged.tables}
     dense = jax.tree.map(average, local.dense)
     copies = jax.tree.map(lambda new, old: jnp.broadcast_to(new, old.shape), dense, local.dense)
-    return State(
-        Params({name: pair[0] for name, pair in pairs.items()}, dense),
-        Params({name: pair[1] for name, pair in pairs.items()}, copies),
+    state = State(
+        Params({name: result[0] for name, result in results.items()}, dense),
+        Params({name: result[1] for name, result in results.items()}, copies),
     )
+    return state, [result[2] for result in results.values()]
 
 
 class Replicas:
@@ -124,10 +127,12 @@ class Replicas:
             local, sums = jax.tree.map(lambda x: x[None], trained)
         else:
             local, sums = lax.map(train, replicas)
-        state = _merge(state.merged, local, self.count) if state.merged else State(None, local)
-        largest = jnp.max(jnp.stack([_magnitude(x) for x in state.local.tables.values()]))
+        if state.merged:
+            state, magnitudes = _merge(state.merged, local, self.count)
+        else:
+            state, magnitudes = State(None, local), list(map(_magnitude, local.tables.values()))
         finite = jnp.array([jnp.isfinite(x).all() for x in jax.tree.leaves(state.local.dense)])
-        largest = jnp.where(finite.all(), jnp.sqrt(largest), jnp.inf)
+        largest = jnp.where(finite.all(), jnp.sqrt(jnp.stack(magnitudes).max()), jnp.inf)
         return state, jnp.append(lax.psum(sums.sum(0), AXIS), largest)
 
     def start(self, params: Params) -> State:

@@ -48,22 +48,19 @@ def grad_and_loss(
 
 
 class Runs(NamedTuple):
-    """A list of rows for each word, such as its n-grams or tree nodes, cut into equal runs."""
+    """A list of numbers for each word, such as its n-grams' rows, cut into runs of one width."""
 
     first: Any  # [words + 1]: word i has runs first[i] to first[i + 1].
-    rows: Any  # [runs, width]
-    values: Any  # [runs, width]: a number per row, and 0 for padding.
+    items: Any  # [runs + 1, width], padded with -1. The last run is all padding.
 
 
-def cut_into_runs(lengths: np.ndarray, rows: np.ndarray, values: np.ndarray, width: int) -> Runs:
-    """Packs lists that are given end to end. The last run is all padding."""
+def cut_into_runs(lengths: np.ndarray, items: np.ndarray, width: int) -> Runs:
+    """Packs lists that are given end to end."""
     first = np.append(0, np.cumsum(-(-lengths // width)))
     shift = first[:-1] * width - (np.cumsum(lengths) - lengths)
-    places = np.arange(len(rows)) + np.repeat(shift, lengths)
-    packed_rows = np.zeros((first[-1] + 1, width), np.int32)
-    packed_values = np.zeros(packed_rows.shape, np.float32)
-    packed_rows.flat[places], packed_values.flat[places] = rows, values
-    return Runs(first.astype(np.int32), packed_rows, packed_values)
+    packed = np.full((first[-1] + 1) * width, -1, np.int32)
+    packed[np.arange(len(items)) + np.repeat(shift, lengths)] = items
+    return Runs(first.astype(np.int32), packed.reshape(-1, width))
 
 
 def fold_runs(
@@ -74,7 +71,7 @@ def fold_runs(
     live: Bool[Array, "n"],
     tile: int,
 ) -> Carry:
-    """Calls `visit(carry, owner, rows, values)` on the runs of the live tokens, `tile` at a time.
+    """Calls `visit(carry, owner, items, real)` on the runs of the live tokens, `tile` at a time.
 
     `owner` [tile] holds each run's index in `ids`; the other two are [width, tile]. The cost
     follows the lists' true lengths, where padding to the longest would double it or worse.
@@ -86,8 +83,10 @@ def fold_runs(
         place = i * tile + jnp.arange(tile)
         method = "compare_all" if len(ids) <= 512 else "scan_unrolled"
         owner = jnp.minimum(jnp.searchsorted(ends, place, "right", method=method), len(ids) - 1)
-        run = jnp.where(place < ends[-1], take(stops - ends, owner) + place, len(runs.rows) - 1)
-        found = owner, take(runs.rows, run).T, take(runs.values, run).T
-        return visit(carry, *jax.lax.optimization_barrier(found))
+        run = jnp.where(place < ends[-1], take(stops - ends, owner) + place, len(runs.items) - 1)
+        items = gather(runs.items, jax.lax.optimization_barrier(run)).T
+        return visit(
+            carry, *jax.lax.optimization_barrier((owner, jnp.maximum(items, 0), items >= 0))
+        )
 
     return jax.lax.fori_loop(0, -(-ends[-1] // tile), visit_tile, carry)

@@ -104,7 +104,7 @@ class RunFolder:
 
 @contextlib.contextmanager
 def open_run(workdir: files.PathLike | None, command: str) -> Iterator[RunFolder | None]:
-    """Holds a run's folder against other runs. The lock ends with the process, however that ends."""
+    """Holds a run's folder against other runs. The lock ends when the process does."""
     if workdir is None:
         yield None
         return

@@ -15,8 +15,10 @@ Row = tuple[int, list[str]]  # A line's number and fields.
 _MAX_SIZE = 1 << 26
 _MAX_HEADING = 8  # Lines of title and header above the data.
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.ASCII | re.IGNORECASE)
+_NO_VALUE = ("n/a", "#n/a", "na", "nan", "null", "none", "-", "?")
 _SCORE_COLUMN = re.compile(r"score|sim|mean|rating|human|gold|related", re.IGNORECASE)
 _WORD_COLUMN = re.compile(r"(?:word|term|w)[ _]?([1-4])|(target|answer|expected)", re.IGNORECASE)
+_WORD_HEADER = re.compile(r"\bword[ _,]?1,word[ _,]?2\b", re.IGNORECASE)
 _SECTION_COLUMN = re.compile(r"type|section|category|relation", re.IGNORECASE)
 
 
@@ -63,20 +65,27 @@ def _split(line: str, separator: str) -> list[str]:
 
 
 def _table(lines: list[tuple[int, str]], fits: Callable[[list[str]], bool]) -> list[Row]:
-    """The lines split at the separator under which most of them look like data."""
-    sample = [line for _, line in lines[:200]]
-    separator = max("\t;|, ", key=lambda s: sum(fits(_split(line, s)) for line in sample))
-    rows = [(number, _split(line, separator)) for number, line in lines]
-    # A file typed by hand may have spaces for a tab here and there.
-    return [
-        (
-            number,
-            _split(line, " ")
-            if separator == "\t" and not fits(fields) and fits(_split(line, " "))
-            else fields,
-        )
-        for (number, fields), (_, line) in zip(rows, lines, strict=True)
-    ]
+    """The lines split at the first separator that makes data of about as many as any does."""
+    fitting = {s: sum(fits(_split(line, s)) for _, line in lines[:200]) for s in "\t;|, "}
+    separator = next(s for s, count in fitting.items() if 2 * count >= max(fitting.values()))
+
+    def fields(line: str) -> list[str]:
+        found = _split(line, separator)
+        # A file typed by hand may have spaces for a tab here and there.
+        spaced = separator == "\t" and len(found) < 3 and fits(_split(line, " "))
+        return _split(line, " ") if spaced else found
+
+    return [(number, fields(line)) for number, line in lines]
+
+
+def _skip_heading(path: pathlib.Path, rows: list[Row], start: int) -> list[Row]:
+    if start:
+        log.info(f"{path}: skipped the heading, up to line {rows[start - 1][0]}.")
+    return rows[start:]
+
+
+def _unexpected(path: pathlib.Path, row: Row, expected: str) -> VecgramError:
+    return VecgramError(f"{path}, line {row[0]}: expected {expected}: {' '.join(row[1])[:60]!r}")
 
 
 def _is_number(field: str) -> bool:
@@ -84,59 +93,64 @@ def _is_number(field: str) -> bool:
 
 
 def _is_pair(fields: list[str]) -> bool:
-    return any(map(_is_number, fields[2:])) or (len(fields) == 3 and _is_number(fields[0]))
+    if len(fields) < 3 or _WORD_HEADER.search(",".join(fields)):
+        return False  # A header may have numbers too: one for each rater.
+    return any(map(_is_number, [fields[0], *fields[2:]])) or fields[2].lower() in _NO_VALUE
 
 
-def _pair_columns(header: list[str], data: list[Row]) -> tuple[int, int, int] | None:
-    """The two word columns and the score's."""
-    width = max(len(fields) for _, fields in data)
-    filled = [[row[i] for _, row in data if i < len(row) and row[i]] for i in range(min(width, 64))]
-    columns = [i for i, cells in enumerate(filled) if 2 * len(cells) > len(data)]
+def _has_score(fields: list[str], i: int) -> bool:
+    return i < len(fields) and (_is_number(fields[i]) or fields[i].lower() in _NO_VALUE)
+
+
+def _pair_columns(header: list[str], data: list[Row]) -> list[int]:
+    """The two word columns and the score's, or [] if there are no such."""
+    width = min(64, max((len(fields) for _, fields in data), default=0))
+    filled = [[row[i] for _, row in data if i < len(row) and row[i]] for i in range(width)]
+    columns = [i for i, cells in enumerate(filled) if 2 * len(cells) >= len(data)]
     numeric = [i for i in columns if 2 * sum(map(_is_number, filled[i])) >= len(filled[i])]
-    words = [i for i in columns if i not in numeric]
-    labelled = [i for i in words if i < len(header) and _WORD_COLUMN.fullmatch(header[i])]
-    words = labelled if len(labelled) == 2 else words
-    if len(words) < 2:  # Numerals as words.
-        words = columns[:2]
-    scores = [i for i in numeric if i not in words[:2]]
+    labelled = [i for i, name in enumerate(header) if _WORD_COLUMN.fullmatch(name)]
+    # Failing a header and columns of words, the words are numerals.
+    choices = labelled, [i for i in columns if i not in numeric], columns
+    words = next((choice[:2] for choice in choices if len(choice) >= 2), [])
+    scores = [i for i in numeric if words and i not in words]
     named = [i for i in scores if i < len(header) and _SCORE_COLUMN.search(header[i])]
     scores = named or [i for i in scores if i > words[1]] or scores
-    return (words[0], words[1], scores[0]) if scores else None
+    return [*words, scores[0]] if scores else []
+
+
+def _check_decimal_commas(path: pathlib.Path, header: list[str], data: list[Row]) -> None:
+    """In `cup,mug,9,5` the score may be 9 or 9.5."""
+    whole = all(len(row) < 5 and all(map(str.isdigit, row[2:])) for _, row in data)
+    for number, row in data if whole and len(header) < 4 else ():
+        if len(row) == 4 and not row[0].isdigit():
+            raise VecgramError(
+                f"{path}, line {number} is ambiguous. If {row[2]},{row[3]} is one number, write "
+                "it with a decimal point; if it is two, add a header that names each column."
+            )
 
 
 def read_pairs(path: pathlib.Path, encoding: str = "utf-8") -> list[Pair]:
     """Rated pairs. The score is the column so named, or else the first numbers after the words."""
-    rows = _table(_lines(path, encoding), _is_pair)
-    start = next((i for i, row in enumerate(rows[: _MAX_HEADING + 1]) if _is_pair(row[1])), None)
-    # WordSim-353's sets head each rater's column with a number.
-    if start is not None and sum(bool(_WORD_COLUMN.fullmatch(f)) for f in rows[start][1]) == 2:
-        start += bool(any(_SCORE_COLUMN.search(f) for f in rows[start][1]))
+    lines = _lines(path, encoding)
+    rows = _table(lines, _is_pair)
+    full = [i for i, row in enumerate(rows[: _MAX_HEADING + 1]) if _is_pair(row[1])]
+    start = full[0] if full else len(rows)
+    columns = _pair_columns([], rows[start:])
+    # A title may hold a number, such as a year, but hardly in the score's place.
+    start = next((i for i in full if columns and _has_score(rows[i][1], columns[2])), start)
     header = rows[start - 1][1] if start else []
-    columns = start is not None and rows[start:] and _pair_columns(header, rows[start:])
-    if not columns:
+    if not (columns := _pair_columns(header, rows[start:])):
         where = f"{path}, line {rows[0][0]}" if rows else str(path)
         raise VecgramError(f"{where}: expected lines of two words and a score.")
-    if start:
-        log.info(f"{path}: skipped the heading, up to line {rows[start - 1][0]}.")
+    data = [row for row in _skip_heading(path, rows, start) if row[1] != header]
+    if any(re.search(r",\d+,\d+$", line) for _, line in lines):
+        _check_decimal_commas(path, header, data)
     pairs = []
-    for number, fields in rows[start:]:
-        if fields == header:
-            continue
-        first, second, score = (fields[i] if i < len(fields) else "" for i in columns)
+    for row in data:
+        first, second, score = (row[1][i] if i < len(row[1]) else "" for i in columns)
         value = float(score.replace(",", ".")) if _is_number(score) else math.nan
         if not (first and second and math.isfinite(value)):
-            found = " ".join(fields)[:60]
-            raise VecgramError(f"{path}, line {number}: expected two words and a score: {found!r}")
-        if (
-            header
-            and len(fields) == len(header) + 1 == 4
-            and score.isdigit()
-            and fields[3].isdigit()
-        ):
-            raise VecgramError(
-                f"{path}, line {number} has more fields than the header. If {score},{fields[3]} "
-                "is one number, write it with a decimal point."
-            )
+            raise _unexpected(path, row, "two words and a score")
         pairs.append(Pair(first, second, value))
     if all(re.fullmatch(".+-[nvj]", word) for pair in pairs for word in pair[:2]):
         log.info(f"{path}: removed the part-of-speech suffixes -n, -v and -j.")
@@ -153,37 +167,28 @@ def _question_columns(header: list[str]) -> list[int]:
     return [columns[k] for k in sorted(columns)] if len(columns) == 4 else []
 
 
+def _section(fields: list[str]) -> str | None:
+    opens = fields and fields[0].startswith(":") and (fields[0] == ":" or len(fields) < 4)
+    return " ".join(fields)[1:].strip() if opens else None
+
+
 def read_questions(path: pathlib.Path, encoding: str = "utf-8") -> list[Question]:
     """Analogies: four words a line under `: section` lines, or a table with a header."""
-    lines = _lines(path, encoding)
-    sections = {
-        n: line.strip(' \t,;"')[1:].strip()
-        for n, line in lines
-        if re.match(r'[ \t"]*:', line) and len(line.split()) != 4
-    }
-    rows = _table(lines, lambda fields: len(fields) >= 4)
-    starts = (
-        i
-        for i, (n, row) in enumerate(rows[: _MAX_HEADING + 1])
-        if n in sections or _question_columns(row)
-    )
-    start = next(starts, 0)
-    if any(len(fields) == 4 for _, fields in rows[:start]) and rows[start][0] in sections:
-        start = 0  # Questions, not a title, above the first section.
-    if start:
-        log.info(f"{path}: skipped the heading, up to line {rows[start - 1][0]}.")
-    header = rows[start][1] if rows and _question_columns(rows[start][1]) else []
+    rows = _table(_lines(path, encoding), lambda fields: len(fields) >= 4)
+    top = [fields for _, fields in rows[: _MAX_HEADING + 1]]
+    starts = [i for i, fields in enumerate(top) if _question_columns(fields)]
+    header = top[starts[0]] if starts else []
+    starts = starts or [i for i, row in enumerate(top) if _section(row) or len(row) == 4] or [0]
     columns = _question_columns(header) or [0, 1, 2, 3]
     label = next((i for i, field in enumerate(header) if _SECTION_COLUMN.fullmatch(field)), None)
     section, questions = "all", []
-    for number, fields in rows[start:]:
-        if number in sections:
-            section = sections[number] or section
+    for number, fields in _skip_heading(path, rows, starts[0]):
+        if name := _section(fields):
+            section = name
         elif fields != header:
             words = tuple(fields[i] for i in columns if i < len(fields) and fields[i])
             if len(words) != 4 or len(fields) > max(4, len(header)):
-                found = " ".join(fields)[:60]
-                raise VecgramError(f"{path}, line {number}: expected four words: {found!r}")
+                raise _unexpected(path, (number, fields), "four words")
             labelled = label is not None and label < len(fields) and fields[label]
             questions.append(Question(labelled or section, words))
     if not questions:

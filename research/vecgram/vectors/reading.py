@@ -17,7 +17,7 @@ _BLOCK = 1 << 20
 _MAX_ROW = 1 << 22  # Characters in a line, or bytes in a binary row.
 _SPACE = " \t\r\f\v"  # ASCII only: U+00A0 and its kin occur inside words.
 _GAP = re.compile(f"[{_SPACE}]+")
-_HEADER = re.compile(r"[\ufeff\s]*(\d{1,30})[ \t]+(\d{1,30})[ \t\r]*(\n|$)", re.ASCII)
+_HEADER = re.compile(r"[\ufeff\s]*(\d{1,30})[ \t]+(\d{1,30})[ \t]*([\r\n]|$)", re.ASCII)
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
 
@@ -134,7 +134,7 @@ class VectorReader:
         file.readline()
         while done != limit and (block := file.read(_BLOCK)):
             data, start, words, payloads = data + block, 0, [], []
-            while done + len(words) != limit and 0 <= (gap := data.find(b" ", start)):
+            while done + len(words) != limit and (gap := data.find(b" ", start)) >= 0:
                 if gap + size >= len(data):
                     break
                 # The C tool ends each row with a newline, and gensim does not.
@@ -172,7 +172,7 @@ class VectorReader:
         if not 0 < self.dim <= MAX_DIM:
             raise VecgramError(f"{self.name}, line 1: dimensions must be from 1 to {MAX_DIM:,}.")
         body = text[header.end() :].lstrip()
-        if _trailing_numbers(body.partition("\n")[0]) >= self.dim or not body:
+        if _trailing_numbers(re.split("[\r\n]", body, maxsplit=1)[0]) >= self.dim or not body:
             return False
         control = _CONTROL.search(body[:4096].encode())
         return bool(control) or files.plain_name(self.name).lower().endswith(".bin")

@@ -64,7 +64,7 @@ def choose_format(path: files.PathLike, format: str | None) -> str:
     format = format or _BY_SUFFIX.get(pathlib.Path(files.plain_name(str(path))).suffix.lower())
     if format not in FORMATS:
         raise VecgramError(
-            f"Give {path} the suffix .bin, .txt or .vec, or choose a --format: {', '.join(FORMATS)}."
+            f"Give {path} the suffix .bin, .txt or .vec, or give a --format: {', '.join(FORMATS)}."
         )
     return format
 

@@ -1,0 +1,1 @@
+"""Starting commands in processes of their own."""
