@@ -1,6 +1,7 @@
 """Makes a command of a settings class and a function: absl flags in, short errors out."""
 
 import dataclasses
+import gc
 import logging
 import os
 import signal
@@ -14,7 +15,7 @@ from absl import flags
 from vecgram.errors import VecgramError, did_you_mean, log
 from vecgram.settings import REQUIRED, specs
 
-_DEFINE = {
+_DEFINE: dict[type, Any] = {
     bool: flags.DEFINE_bool,
     int: flags.DEFINE_integer,
     float: flags.DEFINE_float,
@@ -77,6 +78,8 @@ def run(settings: Any, main: Callable[[Any], None]) -> None:
     if {"-h", "--help", "--helpfull", "--helpshort"} & set(sys.argv):
         print(_help(settings, sys.modules[main.__module__].__doc__ or ""))
         return
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    gc.set_threshold(100_000)  # Imports and vocabularies make many objects, and no garbage.
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     log.propagate = False

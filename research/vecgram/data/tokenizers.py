@@ -60,7 +60,7 @@ def find_tokenizer(value: Any) -> Tokenizer:
 
     def tokenize(text: str) -> pa.Array:
         try:
-            lines = [function(line) if line else [] for line in text.split("\n")]
+            lines: list[Any] = [function(line) if line else [] for line in text.split("\n")]
         except Exception as error:
             raise VecgramError(user_code.blame(error, function)) from error
         return token_lists(lines)

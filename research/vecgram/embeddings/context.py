@@ -38,7 +38,7 @@ class Context(NamedTuple):
     @property
     def tile(self) -> int:
         """Runs of n-grams or nodes to handle at a time: on a CPU, few enough to stay in cache."""
-        return max(32, self.s.tokens_per_step // 4)
+        return max(32, 3 * self.s.tokens_per_step // 16)
 
     @property
     def layout(self) -> Layout:

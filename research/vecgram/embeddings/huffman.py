@@ -15,7 +15,7 @@ def huffman_paths(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarra
     parent, sign = [0] * (2 * size - 1), [0] * (2 * size - 1)
     leaf, inner = 0, size  # Two queues, each in rising order.
     for node in range(size, 2 * size - 1):
-        total = 0
+        total = 0.0
         for side in (1, -1):
             if leaf < size and weight[leaf] < weight[inner]:
                 child, leaf = leaf, leaf + 1

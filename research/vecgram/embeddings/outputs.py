@@ -48,7 +48,7 @@ def rows_layer(
     targets, repeats = c.batch.ids, c.repeats
     if c.s.model == "cbow":
         targets, repeats = c.middle(targets), c.middle(repeats)
-    sources = {
+    sources: dict[str, tuple[str, Array, Any]] = {
         "context": ("output", targets, repeats),
         "context_bias": ("bias", targets, repeats),
         "noise": ("output", noise, 0.0),
@@ -65,7 +65,7 @@ def rows_layer(
 
     def loss(trained: dict[str, Any]) -> Array:
         losses = c.losses(_offered(c, fixed | trained), OFFSET + CENTER)
-        return jnp.sum(c.layout.pairs(weights).value * losses)
+        return c.layout.pairs(weights).value * losses
 
     gradient, total = rows.grad_and_loss(loss, trained, c.batch.measure)
     for name, (table, at, more) in sources.items():
@@ -73,5 +73,6 @@ def rows_layer(
     if "outputs" in gradient:
         every_row = jnp.arange(len(tables["output"]))
         tables["output"] += c.output_step(every_row, 0) * gradient["outputs"]
-    dense = c.step_dense(params.dense, gradient.get("params"), weights.sum())
-    return Params(tables, dense), gradient, jnp.stack([total, weights.sum()])
+    weight = rows.total(weights)
+    dense = c.step_dense(params.dense, gradient.get("params"), weight)
+    return Params(tables, dense), gradient, jnp.stack([total, weight])

@@ -91,7 +91,7 @@ def _learning_rate(s: Word2VecSettings, needs: Collection[str]) -> float:
     """
     if "noise" not in needs:
         return 0.05 if s.model == "cbow" else 0.025
-    squares = pairs_per_token(s) * s.negatives
+    squares: float = pairs_per_token(s) * s.negatives
     if s.share_noise:
         squares *= predictions_per_token(s) * s.negatives / _noise_rows(s)
     return min(0.075 if s.model == "cbow" else 0.05, float(f"{0.4 / squares**0.5:.2g}"))
@@ -110,12 +110,12 @@ def with_defaults(
     """`s` with every open setting decided. `needs` are the objective's arguments."""
     step = s.tokens_per_step
     if step is None:  # A small corpus needs small steps, or an epoch would have too few.
-        step = min(256 if compiler.on_cpu() else 8192, 2 ** int(math.log2(max(1, tokens / 512))))
+        step = min(512 if compiler.on_cpu() else 8192, 2 ** int(math.log2(max(1, tokens / 512))))
         step = max(step, s.block)
     block = min(s.block, step)
     step -= step % block
     sharers = min(step, s.noise_sharers or (16 if s.model == "cbow" else 32))
-    chosen = {
+    chosen: dict[str, Any] = {
         "learning_rate": _learning_rate(s, needs),
         "noise_rows": _noise_rows(s),
         "sample_window": s.model == "cbow" or "node" in needs,
@@ -123,7 +123,7 @@ def with_defaults(
         "merge_every": max(_merge_every(s, needs, words), step),
         "loss_every": max(1, min(16, tokens // (step * 2048))),
     }
-    return dataclasses.replace(  # type: ignore[type-var]
+    return dataclasses.replace(
         s,
         **{name: value for name, value in chosen.items() if getattr(s, name) is None},
         tokens_per_step=step,

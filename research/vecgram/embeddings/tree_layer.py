@@ -68,7 +68,7 @@ def _top_nodes(c: Context, inputs: Inputs, table: Array, own_params: Any) -> Sum
             "params": Mapped(trained[2]),
             "sign": Mapped(jnp.array([1.0, -1.0]), OFFSET),  # Borrows the axis: no offset is used.
         }
-        return jnp.sum(weights * c.losses(offered, OFFSET + NODE + RUN))
+        return weights * c.losses(offered, OFFSET + NODE + RUN)
 
     nodes = jnp.arange(count)
     trained = inputs.vectors, rows.gather(table, nodes), own_params
@@ -82,7 +82,7 @@ def _deep_nodes(c: Context, inputs: Inputs, sums: Sums, own_params: Any) -> Sums
 
     def visit(sums: Sums, owner: Array, turns: Array, real: Array) -> Sums:
         nodes = turns >> 1
-        places, offsets, weights = (rows.gather(x, owner).T for x in inputs[1:])
+        places, offsets, weights = (rows.take(x, owner).T for x in inputs[1:])
 
         def loss(trained: tuple[Array, Array, Any]) -> Array:
             offered = {
@@ -92,7 +92,7 @@ def _deep_nodes(c: Context, inputs: Inputs, sums: Sums, own_params: Any) -> Sums
                 "sign": Mapped(1.0 - 2 * (turns & 1), NODE + RUN),
                 "offset": Mapped(offsets, OFFSET + RUN),
             }
-            return jnp.sum(weights[:, None] * real * c.losses(offered, OFFSET + NODE + RUN))
+            return weights[:, None] * real * c.losses(offered, OFFSET + NODE + RUN)
 
         trained = rows.gather(inputs.vectors, places), rows.gather(sums.table, nodes), own_params
         gradient, total = rows.grad_and_loss(loss, trained, c.batch.measure)
@@ -110,7 +110,7 @@ def _deep_nodes(c: Context, inputs: Inputs, sums: Sums, own_params: Any) -> Sums
 
 def _tree_layer(c: Context, params: Params, vectors: Float[Array, "B n d"], *uses: Array) -> Result:
     inputs = Inputs(vectors.reshape(-1, vectors.shape[-1]), *optimization_barrier(uses))
-    own_params, weight = params.dense and params.dense[0], inputs.weights.sum()
+    own_params, weight = params.dense and params.dense[0], rows.total(inputs.weights)
     sums = _top_nodes(c, inputs, params.tables["output"], own_params)
     sums = _deep_nodes(c, inputs, sums, own_params)
     dense = c.step_dense(params.dense, sums.own_params, weight)

@@ -138,7 +138,7 @@ def word2vec(s: Word2VecSettings) -> TrainedVectors:
             writing.check_words(corpus.words)
             run.claim(s, fingerprints)
         task = _task(model, start, tests)
-        outcome = loop.train(task, s, run and run.path)
+        outcome = loop.train(task, s, run.path if run else None)
         results = loop.summary(task, outcome) | {
             "finished": len(outcome.progress.history) == s.epochs,
             "tokens": corpus.tokens,

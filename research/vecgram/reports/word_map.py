@@ -75,7 +75,11 @@ def draw(words: list[str], points: np.ndarray, groups: list[int]) -> Figure:
     colors = [f"C{group % 10}" for group in groups]
     axes.scatter(points[:, 0], points[:, 1], s=14, c=colors)
     labels = [printable(word) for word in words]
-    style = {"fontfamily": fonts_for("".join(labels)), "parse_math": False, "usetex": False}
+    style: dict[str, Any] = {
+        "fontfamily": fonts_for("".join(labels)),
+        "parse_math": False,
+        "usetex": False,
+    }
     for label, point in zip(labels, points, strict=True):
         axes.annotate(label, point, (3, 3), textcoords="offset points", fontsize=9, **style)
     return figure

@@ -28,7 +28,7 @@ def _name(path: Any) -> str:
 
 
 def _checksums(arrays: dict[str, np.ndarray]) -> dict[str, int]:
-    return {name: zlib.crc32(np.ravel(x).view(np.uint8)) for name, x in arrays.items()}
+    return {name: zlib.crc32(np.ravel(x).view(np.uint8).data) for name, x in arrays.items()}
 
 
 def _first_line(error: BaseException) -> str:

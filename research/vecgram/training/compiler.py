@@ -9,7 +9,7 @@ import jax
 
 from vecgram.errors import VecgramError
 
-# None of these changes what is computed. docs/architecture.md has the reasons at length.
+# None of these changes what is computed.
 _CPU_OPTIONS = {
     # Otherwise a table that is gathered from twice is copied whole at every step.
     "xla_cpu_copy_insertion_use_region_analysis": True,

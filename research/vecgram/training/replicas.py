@@ -15,6 +15,7 @@ from jax.sharding import Mesh, NamedSharding
 from jax.sharding import PartitionSpec as P
 from jaxtyping import Array, Float
 
+from vecgram.errors import log
 from vecgram.training import compiler
 
 AXIS = "replica"
@@ -42,7 +43,7 @@ def merge_changes(changes: Float[Array, "replicas rows d"], replicas: int) -> Ar
     frequent word that every replica moved to the same place, count once. The aim is that of
     Adasum (Maleki et al. 2021), in a form for any number of replicas.
     """
-    squares = jnp.square(changes).sum(-1, keepdims=True)
+    squares = lax.optimization_barrier(jnp.square(changes).sum(-1, keepdims=True))
     total, squares = lax.psum((changes.sum(0), squares.sum(0)), AXIS)
     share = squares / (jnp.square(total).sum(-1, keepdims=True) + 1e-30)
     return total * lax.optimization_barrier(jnp.clip(share, 1 / replicas, 1))
@@ -95,6 +96,8 @@ class Replicas:
 
     def __init__(self, step: Step, constants: Any, count: int):
         devices = max(n for n in range(1, jax.device_count() + 1) if count % n == 0)
+        if devices == 1 < count:
+            log.info(f"{count} replicas take turns on one device; see docs/runs.md.")
         self.count = count
         self.mesh = Mesh(np.array(jax.devices()[:devices]), (AXIS,))
         self.constants = self._put(constants, P())
@@ -113,13 +116,14 @@ class Replicas:
 
     def _round(
         self, step: Step, state: State, batch: Any, steps: Array, constants: Any
-    ) -> tuple[State, Array]:
+    ) -> tuple[State, tuple[Array, Array]]:
         def train(replica: tuple[Params, Any]) -> tuple[Params, Array]:
             def one_step(i: Array, carry: tuple[Params, Array]) -> tuple[Params, Array]:
                 params, sums = step(carry[0], jax.tree.map(lambda x: x[i], replica[1]), constants)
-                return params, carry[1] + sums
+                return params, carry[1].at[i].set(sums)
 
-            return lax.fori_loop(0, steps, one_step, (replica[0], jnp.zeros(2)))
+            sums = jnp.zeros((len(jax.tree.leaves(batch)[0]), 2))  # Added up later, in float64.
+            return lax.fori_loop(0, steps, one_step, (replica[0], sums))
 
         replicas = state.local, jax.tree.map(lambda x: x.swapaxes(0, 1), batch)
         if self.count == self.mesh.size:  # A map of length one would copy the tables.
@@ -133,7 +137,7 @@ class Replicas:
             state, magnitudes = State(None, local), list(map(_magnitude, local.tables.values()))
         finite = jnp.array([jnp.isfinite(x).all() for x in jax.tree.leaves(state.local.dense)])
         largest = jnp.where(finite.all(), jnp.sqrt(jnp.stack(magnitudes).max()), jnp.inf)
-        return state, jnp.append(lax.psum(sums.sum(0), AXIS), largest)
+        return state, (lax.psum(sums.sum(0), AXIS), largest)
 
     def start(self, params: Params) -> State:
         """Puts parameters on the devices."""
@@ -157,5 +161,10 @@ class Replicas:
 
         Also returns the summed loss, its weight, and the norm of the longest row.
         """
-        state, report = self.round(state, batch, np.int32(steps), self.constants)
-        return state, np.asarray(report)
+        try:
+            state, (sums, largest) = self.round(state, batch, np.int32(steps), self.constants)
+            return state, np.append(np.asarray(sums).sum(0, np.float64), largest)
+        except jax.errors.JaxRuntimeError as error:
+            if "RESOURCE_EXHAUSTED" in str(error):
+                raise MemoryError("Try a smaller model or --tokens_per_step.") from error
+            raise

@@ -40,11 +40,22 @@ def damped(rate: Array, terms: Array, limit: float) -> Array:
     return jnp.minimum(rate, limit / terms) if limit else jnp.broadcast_to(rate, terms.shape)
 
 
+def total(values: Array) -> Float[Array, ""]:
+    """The sum, an axis at a time: in one pass float32 would lose the sixth digit."""
+    while values.ndim:
+        values = jax.lax.optimization_barrier(values.sum(-1))
+    return values
+
+
 def grad_and_loss(
-    loss: Callable[[Any], Array], arguments: Any, measure: Bool[Array, ""]
+    losses: Callable[[Any], Array], arguments: Any, measure: Bool[Array, ""]
 ) -> tuple[Any, Float[Array, ""]]:
-    """The gradient, and the loss if `measure` (else 0): a loss costs more than its derivative."""
-    return jax.grad(loss)(arguments), jax.lax.cond(measure, loss, lambda _: 0.0, arguments)
+    """The gradient of the summed losses, and the sum if `measure`, else 0.
+
+    A logistic loss costs more than its derivative, which is all that training needs.
+    """
+    gradient = jax.grad(lambda x: losses(x).sum())(arguments)
+    return gradient, jax.lax.cond(measure, lambda x: total(losses(x)), lambda _: 0.0, arguments)
 
 
 class Runs(NamedTuple):

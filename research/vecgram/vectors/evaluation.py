@@ -65,7 +65,8 @@ def _named(paths: list[pathlib.Path]) -> dict[str, pathlib.Path]:
 
 
 def _read(given: tuple[Any, ...], read: Callable[..., list[Any]], encoding: str) -> dict[str, Any]:
-    paths, held = [], {}
+    paths: list[pathlib.Path] = []
+    held: dict[str, Any] = {}
     for source in given:
         if isinstance(source, dict):
             held |= source
@@ -203,7 +204,7 @@ def score(vectors: Vectors, tests: Tests, s: ScoreSettings, resamples: int) -> R
 
 def flat_scores(scores: Result) -> Result:
     """The headline figures under flat keys, as a run records them: accuracy is in percent."""
-    flat = {}
+    flat: Result = {}
     for name, result in scores["similarity"].items():
         flat |= {f"{name}_spearman": result["spearman"], f"{name}_coverage": result["coverage"]}
     for name, result in scores["analogy"].items():

@@ -4,6 +4,7 @@ import csv
 import math
 import pathlib
 import re
+import unicodedata
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ Row = tuple[int, list[str]]  # A line's number and fields.
 _MAX_SIZE = 1 << 26
 _MAX_HEADING = 8  # Lines of title and header above the data.
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.ASCII | re.IGNORECASE)
-_NO_VALUE = ("n/a", "#n/a", "na", "nan", "null", "none", "-", "?")
+_NO_VALUE = ("n/a", "#n/a", "na", "nan", "null", "none", "inf", "infinity", "-", "?")
 _SCORE_COLUMN = re.compile(r"score|sim|mean|rating|human|gold|related", re.IGNORECASE)
 _WORD_COLUMN = re.compile(r"(?:word|term|w)[ _]?([1-4])|(target|answer|expected)", re.IGNORECASE)
 _WORD_HEADER = re.compile(r"\bword[ _,]?1,word[ _,]?2\b", re.IGNORECASE)
@@ -89,7 +90,12 @@ def _unexpected(path: pathlib.Path, row: Row, expected: str) -> VecgramError:
 
 
 def _is_number(field: str) -> bool:
-    return bool(_NUMBER.fullmatch(field))
+    return bool(_NUMBER.fullmatch(unicodedata.normalize("NFKC", field)))
+
+
+def _is_header(fields: list[str]) -> bool:
+    named = sum(bool(_WORD_COLUMN.fullmatch(field)) for field in fields) == 2
+    return len(fields) >= 3 and (named or any(map(_SCORE_COLUMN.search, fields[2:])))
 
 
 def _is_pair(fields: list[str]) -> bool:
@@ -98,8 +104,21 @@ def _is_pair(fields: list[str]) -> bool:
     return any(map(_is_number, [fields[0], *fields[2:]])) or fields[2].lower() in _NO_VALUE
 
 
-def _has_score(fields: list[str], i: int) -> bool:
-    return i < len(fields) and (_is_number(fields[i]) or fields[i].lower() in _NO_VALUE)
+def _first_pair(lines: list[tuple[int, str]], rows: list[Row]) -> int:
+    """Where the data start. A broken first pair must not pass for a title or a header."""
+    top = [fields for _, fields in rows[: _MAX_HEADING + 1]]
+    start = next((i for i, fields in enumerate(top) if _is_pair(fields)), len(rows))
+    headers = [i for i, fields in enumerate(top[:start]) if _is_header(fields)]
+    if headers:
+        return headers[-1] + 1
+    if start == len(rows):
+        return start
+    if start + 1 < len(top) and len(top[start]) != len(top[start + 1]) == 3:
+        return start + 1  # A title with a number in it, such as a year.
+    # What stands above the data is broken data if it has its separators, but no name for a score.
+    above = top[start - 1] if start else []
+    cut_short = len(above) == 2 and re.search(r"\t|\S[,;|]\S", lines[start - 1][1].strip())
+    return start - bool(cut_short or (len(above) == 3 and re.search(r"\d|^#", above[2])))
 
 
 def _pair_columns(header: list[str], data: list[Row]) -> list[int]:
@@ -133,11 +152,7 @@ def read_pairs(path: pathlib.Path, encoding: str = "utf-8") -> list[Pair]:
     """Rated pairs. The score is the column so named, or else the first numbers after the words."""
     lines = _lines(path, encoding)
     rows = _table(lines, _is_pair)
-    full = [i for i, row in enumerate(rows[: _MAX_HEADING + 1]) if _is_pair(row[1])]
-    start = full[0] if full else len(rows)
-    columns = _pair_columns([], rows[start:])
-    # A title may hold a number, such as a year, but hardly in the score's place.
-    start = next((i for i in full if columns and _has_score(rows[i][1], columns[2])), start)
+    start = _first_pair(lines, rows)
     header = rows[start - 1][1] if start else []
     if not (columns := _pair_columns(header, rows[start:])):
         where = f"{path}, line {rows[0][0]}" if rows else str(path)
@@ -148,7 +163,8 @@ def read_pairs(path: pathlib.Path, encoding: str = "utf-8") -> list[Pair]:
     pairs = []
     for row in data:
         first, second, score = (row[1][i] if i < len(row[1]) else "" for i in columns)
-        value = float(score.replace(",", ".")) if _is_number(score) else math.nan
+        score = unicodedata.normalize("NFKC", score).replace(",", ".")
+        value = float(score) if _is_number(score) else math.nan
         if not (first and second and math.isfinite(value)):
             raise _unexpected(path, row, "two words and a score")
         pairs.append(Pair(first, second, value))
@@ -187,7 +203,7 @@ def read_questions(path: pathlib.Path, encoding: str = "utf-8") -> list[Question
             section = name
         elif fields != header:
             words = tuple(fields[i] for i in columns if i < len(fields) and fields[i])
-            if len(words) != 4 or len(fields) > max(4, len(header)):
+            if len(words) != 4 or len(fields) > max(4, len(header) + 1):
                 raise _unexpected(path, (number, fields), "four words")
             labelled = label is not None and label < len(fields) and fields[label]
             questions.append(Question(labelled or section, words))

@@ -133,7 +133,8 @@ class VectorReader:
         size, data, done = 4 * self.dim, b"", 0
         file.readline()
         while done != limit and (block := file.read(_BLOCK)):
-            data, start, words, payloads = data + block, 0, [], []
+            data, start, payloads = data + block, 0, []
+            words: list[str] = []
             while done + len(words) != limit and (gap := data.find(b" ", start)) >= 0:
                 if gap + size >= len(data):
                     break

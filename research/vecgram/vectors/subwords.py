@@ -81,5 +81,5 @@ def load_beside(path: pathlib.Path, matrix: np.ndarray) -> Subwords | None:
         if not np.array_equal(stored["first_row"], matrix[0]):
             log.warning(f"{_beside(path)} belongs to other vectors, and is not used.")
             return None
-        sizes = (int(stored[name]) for name in ("min_n", "max_n", "buckets"))
-        return Subwords(*sizes, stored["used"], stored["matrix"])  # type: ignore[call-arg]
+        min_n, max_n, buckets = (int(stored[name]) for name in ("min_n", "max_n", "buckets"))
+        return Subwords(min_n, max_n, buckets, stored["used"], stored["matrix"])

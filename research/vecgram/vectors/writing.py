@@ -45,7 +45,7 @@ def _batches(vectors: Vectors) -> Iterator[tuple[list[str], np.ndarray]]:
 def _as_text(matrix: np.ndarray, separator: str) -> list[str]:
     """Each row in the fewest digits that read back to the same bits."""
     numbers = pa.array(matrix.ravel()).cast(pa.string())
-    starts = np.arange(0, matrix.size + 1, matrix.shape[1], np.int32)
+    starts = np.arange(0, matrix.size + 1, matrix.shape[1], dtype=np.int32)
     return pc.binary_join(pa.ListArray.from_arrays(starts, numbers), separator).to_pylist()
 
 
