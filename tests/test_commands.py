@@ -1,0 +1,122 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from conftest import CASES, ROOT, TWO_TOPICS, run
+from matplotlib import font_manager
+from matplotlib.image import imread
+from scipy.spatial.distance import pdist
+from vecgram.experiments.cli import COMMANDS
+
+import vecgram
+from vecgram.reports import projection, word_map
+
+VECTORS = f"--vectors={CASES}/wordsim/analogy-vectors.vec"
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_lists_flags_without_starting_jax(command):
+    arguments = [sys.executable, "-X", "importtime", "-m", f"experiments.{command}", "--help"]
+    done = subprocess.run(arguments, cwd=ROOT, capture_output=True, text=True, check=True)
+    assert "--flagfile" in done.stdout
+    assert " jax\n" not in done.stderr
+    assert command in run("--help")
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--windw=3"], "Unknown flag --windw. Did you mean window"),
+        (["--dim=ten"], "--dim=ten"),
+        (["--window=-1"], "--window must be at least 1"),
+        (["--subwords", "false"], "Unexpected argument 'false'"),
+        (["--flagfile=nowhere"], "nowhere"),
+        (["--corpus=nowhere.txt"], "nowhere.txt: no such file"),
+        (["--min_count=9999"], "leaves an empty vocabulary"),
+        ([f"--workdir={TWO_TOPICS}/run"], "Not a directory"),
+    ],
+)
+def test_bad_flags_get_one_line(tmp_path, flags, message):
+    output = run("word2vec", f"--corpus={TWO_TOPICS}", f"--workdir={tmp_path}", *flags, status=1)
+    assert message in output and output.count("\n") == 1
+
+
+def test_query():
+    assert run("query", VECTORS, "--word=oslo", "--count=1").split() == ["oslo", "norway", "0.7071"]
+    assert run("query", VECTORS, "--analogy=peru lima kenya").split()[3] == "nairobi"
+    output = run("query", VECTORS, "--count=1", stdin="Oslo\n\nlima\n", status=1)
+    assert "Did you mean oslo" in output and "peru" in output
+
+
+def test_evaluate(tmp_path):
+    questions = f"--analogy={CASES}/wordsim/capitalised-analogies.txt"
+    output = run("evaluate", VECTORS, questions, f"--results={tmp_path}/r.json")
+    assert "3 of 4" in output and "75.0%" in output and "case folded" in output
+    assert json.loads((tmp_path / "r.json").read_text())["protocol"]["candidates"] == 6
+    assert "undefined" in run("evaluate", VECTORS, questions, "--nofold_case")
+
+
+def test_convert(tmp_path):
+    run("convert", VECTORS, f"--output={tmp_path}/v.bin.gz", "--normalize", "--limit=2")
+    matrix = vecgram.load_vectors(tmp_path / "v.bin.gz").matrix
+    np.testing.assert_allclose(matrix, [[1, 0, 0, 0], [0.5**0.5, 0, 0, 0.5**0.5]], rtol=1e-6)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_a_full_disk_gets_one_line():
+    output = run("convert", VECTORS, "--output=/dev/full", "--format=text", status=1)
+    assert output == "error: /dev/full: No space left on device.\n"
+
+
+def test_phrases(tmp_path):
+    (tmp_path / "in.txt").write_text("".join(f"x{i} new york y{i}\n" for i in range(50)))
+    output = run(
+        "phrases", f"--corpus={tmp_path}/in.txt", f"--output={tmp_path}/out", "--threshold=2"
+    )
+    assert "new_york" in output
+    assert (tmp_path / "out").read_text().startswith("x0 new_york y0\n")
+
+
+def test_plot(tmp_path):
+    run("plot", VECTORS, f"--output={tmp_path}/map.png", "--words=oslo,peru", "--neighbors=1")
+    assert imread(tmp_path / "map.png").std() > 0
+
+
+def test_labels_stay_text(tmp_path):
+    words = ["$\\frac{$", "<script>", "a_b%", "\x1b[31m"]
+    figure = vecgram.plot(vecgram.Vectors(words, np.eye(4)), output=tmp_path / "map.svg")
+    assert [text.get_text() for text in figure.axes[0].texts] == [*words[:3], "\\x1b[31m"]
+    assert "<script>" not in (tmp_path / "map.svg").read_text()
+
+
+def test_chinese_labels_get_a_font_or_a_warning(caplog):
+    def has(path):
+        try:
+            return ord("语") in font_manager.get_font(path).get_charmap()
+        except (RuntimeError, OSError):
+            return False
+
+    families = word_map.fonts_for("语")
+    if any(map(has, font_manager.findSystemFonts())):
+        assert has(font_manager.findfont(font_manager.FontProperties(family=[families[-1]])))
+    else:
+        assert "No installed font" in caplog.text
+
+
+def test_projections():
+    rng = np.random.default_rng(0)
+    flat = rng.normal(size=(30, 2)) @ np.linalg.qr(rng.normal(size=(9, 2)))[0].T
+    np.testing.assert_allclose(pdist(projection.pca(flat)), pdist(flat))
+    clusters = np.repeat(np.eye(6), 10, 0) + rng.normal(0, 0.05, (60, 6))
+    p = projection.affinities(clusters, 7)
+    np.testing.assert_allclose(np.exp(-(p * np.log(p + 1e-30)).sum(1)), 7, rtol=1e-2)
+    distances, same = pdist(projection.tsne(clusters)), pdist(np.arange(60)[:, None] // 10) == 0
+    assert distances[same].max() < distances[~same].min()
+
+
+def test_demo(tmp_path):
+    output = run("demo", f"--workdir={tmp_path}")
+    assert "matrices" in output and "What to run next" in output
+    assert imread(tmp_path / "map.png").std() > 0

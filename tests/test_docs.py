@@ -1,0 +1,62 @@
+"""The docs' Python examples run, and their tables of flags are complete."""
+
+import re
+import shlex
+import shutil
+
+import pytest
+from conftest import ROOT, TWO_TOPICS
+from vecgram.experiments import script
+
+from vecgram.data.phrases import PhraseSettings
+from vecgram.embeddings.settings import Word2VecSettings
+from vecgram.reports.word_map import PlotSettings
+from vecgram.settings import specs
+from vecgram.vectors.conversion import ConvertSettings
+from vecgram.vectors.evaluation import EvaluateSettings
+from vecgram.vectors.queries import QuerySettings
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SETTINGS = {
+    "word2vec": Word2VecSettings,
+    "phrases": PhraseSettings,
+    "evaluate": EvaluateSettings,
+    "query": QuerySettings,
+    "convert": ConvertSettings,
+    "plot": PlotSettings,
+}
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda page: page.name
+)
+def test_python_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(TWO_TOPICS, "corpus.txt")
+    names = {}
+    for code in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL):
+        exec(code, names)
+    assert "vecgram" in names
+
+
+def test_commands_in_the_docs_have_valid_flags():
+    text = "\n".join(page.read_text() for page in PAGES).replace("\\\n", " ")
+    found = re.findall(rf"^vecgram ({'|'.join(SETTINGS)}) (.*)", text, re.MULTILINE)
+    assert len(found) > 10
+    for command, flags in found:
+        arguments = shlex.split(flags, comments=True)
+        if not any(flag.startswith("--flagfile") for flag in arguments):
+            script.parse(SETTINGS[command], arguments)
+
+
+def test_every_flag_is_documented():
+    text = "\n".join(page.read_text() for page in PAGES)
+    flags = {name for settings in SETTINGS.values() for name in specs(settings)}
+    assert not {name for name in flags if not re.search(rf"--(no)?{name}\b", text)}
+
+
+@pytest.mark.parametrize(
+    "recipe", sorted((ROOT / "experiments" / "recipes").glob("*.flags")), ids=str
+)
+def test_recipes_are_valid(recipe):
+    assert script.parse(Word2VecSettings, [f"--flagfile={recipe}", "--corpus=text8"]).corpus

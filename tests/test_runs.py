@@ -1,0 +1,240 @@
+"""Run folders: records, identity, resuming after faults, and divergence."""
+
+import contextlib
+import json
+import os
+import resource
+import shutil
+import signal
+import time
+
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from conftest import CASES, EXAMPLES, TWO_TOPICS, run, start
+
+import vecgram
+from vecgram import VecgramError
+from vecgram.training import run_folder
+
+SETTINGS = {"min_count": 1, "subsample": 0, "dim": 8, "epochs": 4, "replicas": 2}
+LONG = SETTINGS | {"epochs": 3, "merge_every": 2000, "checkpoint_seconds": 0}
+LONG_CORPUS = CASES / "corpus" / "tiny-vocabulary.txt.gz"
+
+
+def train(workdir, corpus=TWO_TOPICS, **changes):
+    return vecgram.word2vec(corpus, workdir=workdir, **SETTINGS | changes)
+
+
+def flags(workdir):
+    return [
+        f"--corpus={LONG_CORPUS}",
+        f"--workdir={workdir}",
+        *(f"--{k}={v}" for k, v in LONG.items()),
+    ]
+
+
+def outcome(workdir):
+    rows = map(json.loads, (workdir / "metrics.jsonl").read_text().splitlines())
+    return (workdir / "vectors.bin").read_bytes(), [
+        (r["epoch"], r["step"], r["loss"]) for r in rows
+    ]
+
+
+def results(workdir):
+    return json.loads((workdir / "results.json").read_text())
+
+
+def newest(workdir):
+    return max((int(p.name) for p in workdir.glob("checkpoints/*") if p.name.isdigit()), default=0)
+
+
+def wait_for(process, condition):
+    while not condition():
+        assert process.poll() is None, process.communicate()
+        time.sleep(0.001)
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unbroken")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(folder))
+        train(folder / "run", LONG_CORPUS, **LONG | {"checkpoint_seconds": 60})
+    return outcome(folder / "run")
+
+
+@pytest.mark.parametrize(
+    "objective", ["nce", f"{EXAMPLES}/position_weighting.py:position_weighted"]
+)
+def test_stopping_after_two_of_four_epochs(tmp_path, objective):
+    train(tmp_path / "whole", objective=objective)
+    half = train(tmp_path / "parts", objective=objective, stop_after=2).results
+    assert not half["finished"]
+    train(tmp_path / "parts", objective=objective)
+    assert outcome(tmp_path / "parts") == outcome(tmp_path / "whole")
+    assert results(tmp_path / "parts")["resumed_from_step"] == half["step"] > 0
+    train(tmp_path / "parts", objective=objective)  # Finished: nothing is left to do.
+    assert outcome(tmp_path / "parts") == outcome(tmp_path / "whole")
+
+
+def test_sigkill_in_and_between_saves(tmp_path, unbroken):
+    for in_save in (True, False, True):
+        before, process = newest(tmp_path), start("word2vec", *flags(tmp_path))
+        wait_for(process, lambda: newest(tmp_path) > before)  # noqa: B023
+        wait_for(process, lambda: any(tmp_path.glob("checkpoints/*orbax*tmp*")) == in_save)  # noqa: B023
+        process.kill()
+        process.communicate()
+    assert not (tmp_path / "vectors.bin").exists()
+    train(tmp_path, LONG_CORPUS, **LONG | {"checkpoint_seconds": 60})
+    assert outcome(tmp_path) == unbroken
+    assert results(tmp_path)["resumed_from_step"] > 0
+    assert len(list((tmp_path / "checkpoints").iterdir())) == 2
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_signals_save_first(tmp_path, number):
+    settings = LONG | {"checkpoint_seconds": 999, "epochs": 999, "dim": 200}
+    # A shell's background job ignores SIGINT, and its children would inherit that.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    process = start("word2vec", *flags(tmp_path), *(f"--{k}={v}" for k, v in settings.items()))
+    signal.signal(signal.SIGINT, before)
+    wait_for(process, lambda: newest(tmp_path))
+    process.send_signal(number)
+    message = process.communicate()[1]
+    assert process.returncode == 128 + number
+    assert f"saved step {newest(tmp_path)}" in message and "Traceback" not in message
+    stop_after = len((tmp_path / "metrics.jsonl").read_text().splitlines()) + 1
+    resumed = train(tmp_path, LONG_CORPUS, **settings, stop_after=stop_after)
+    whole = train(None, LONG_CORPUS, **settings, stop_after=stop_after)
+    np.testing.assert_array_equal(resumed.matrix, whole.matrix)
+
+
+def test_resumes_on_fewer_devices_with_its_own_replica_count(tmp_path, unbroken):
+    train(tmp_path, LONG_CORPUS, **LONG | {"checkpoint_seconds": 60}, stop_after=1)
+    given = [
+        flag for flag in flags(tmp_path) if not flag.startswith(("--replicas", "--checkpoint"))
+    ]
+    run("word2vec", *given, env=os.environ | {"JAX_NUM_CPU_DEVICES": "1"})
+    assert results(tmp_path)["devices"] == "1 × cpu"
+    assert outcome(tmp_path) == unbroken
+
+
+@pytest.mark.parametrize("damage", [lambda data: data[:9], lambda data: data[::-1]])
+def test_a_damaged_checkpoint_gives_way_to_the_one_before(tmp_path, caplog, damage):
+    whole = train(None).matrix
+    train(tmp_path, stop_after=3)
+    for path in tmp_path.glob(f"checkpoints/{newest(tmp_path)}/**/c/*/*"):
+        path.write_bytes(damage(path.read_bytes()))
+    np.testing.assert_array_equal(train(tmp_path).matrix, whole)
+    assert "is damaged" in caplog.text
+
+
+def test_a_run_stored_in_format_1_resumes(tmp_path):
+    shutil.copytree(CASES / "runs" / "word2vec-1", tmp_path / "run")
+    (tmp_path / "run" / "vectors.bin").unlink()
+    settings = json.loads((tmp_path / "run" / "run.json").read_text())["settings"]
+    halfway = vecgram.word2vec(TWO_TOPICS, workdir=tmp_path / "run", stop_after=1, **settings)
+    stored = vecgram.load_vectors(CASES / "runs" / "word2vec-1")
+    np.testing.assert_allclose(halfway.matrix, stored.matrix, atol=1e-7)
+    np.testing.assert_array_equal(halfway["sails"], stored["sails"])
+    assert vecgram.word2vec(TWO_TOPICS, workdir=tmp_path / "run", **settings).results["finished"]
+
+
+def test_run_flags_repeat_the_run_from_anywhere(tmp_path):
+    shutil.copy(TWO_TOPICS, tmp_path / "my text.txt")
+    shutil.copy(EXAMPLES / "margin_loss.py", tmp_path)
+    given = ["--corpus=my text.txt", "--objective=margin_loss.py:margin", "--nodynamic_window"]
+    run("word2vec", *given, "--epochs=2", "--workdir=first", cwd=tmp_path)
+    run("word2vec", "--flagfile=run.flags", "--workdir=../second", cwd=tmp_path / "first")
+    assert outcome(tmp_path / "first") == outcome(tmp_path / "second")
+
+
+def test_other_settings_data_or_code_are_refused(tmp_path):
+    scale = [1.0]
+
+    def loss(center, context):
+        return jnp.square(center @ context - scale[0])
+
+    train(tmp_path, objective=loss, epochs=1)
+    before = {path: path.read_bytes() for path in tmp_path.glob("*.*")}
+    with pytest.raises(
+        VecgramError, match="--epochs was 1, and is now 4; --dim was 8, and is now 9"
+    ):
+        train(tmp_path, objective=loss, dim=9)
+    with pytest.raises(VecgramError, match="the corpus changed"):
+        train(tmp_path, ["some other text"], objective=loss, epochs=1)
+    scale[0] = 2.0
+    with pytest.raises(VecgramError, match=r"objective as traced .* changed"):
+        train(tmp_path, objective=loss, epochs=1)
+    assert before == {path: path.read_bytes() for path in tmp_path.glob("*.*")}
+    scale[0] = 1.0
+    lines = TWO_TOPICS.read_text().splitlines()  # The same text, given another way.
+    assert train(tmp_path, lines, objective=loss, epochs=1).results["resumed_from_step"]
+
+
+def test_two_runs_cannot_share_a_folder(tmp_path):
+    with run_folder.open_run(tmp_path, "word2vec"):
+        assert "in use by another run" in run("word2vec", *flags(tmp_path), status=1)
+
+
+def test_files_that_no_run_wrote_are_left_alone(tmp_path):
+    (tmp_path / "vectors.bin").write_text("precious")
+    with pytest.raises(VecgramError, match="not a run to resume"):
+        train(tmp_path)
+    assert (tmp_path / "vectors.bin").read_text() == "precious"
+
+
+@pytest.mark.parametrize("rate", [10, 1e30])
+def test_divergence_names_the_step_and_saves_nothing(tmp_path, rate):
+    with pytest.raises(vecgram.Diverged, match=r"diverged by step \d+"):
+        train(tmp_path, LONG_CORPUS, learning_rate=rate, damping=0)
+    assert not newest(tmp_path) and not (tmp_path / "vectors.bin").exists()
+    assert train(tmp_path, epochs=1).results["finished"]  # The folder held nothing to protect.
+
+
+@contextlib.contextmanager
+def file_size_limit(size):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+def test_a_disk_that_fills_up_loses_nothing(tmp_path):
+    whole = train(None, dim=2000).matrix
+    train(tmp_path, dim=2000, stop_after=1)
+    before = outcome(tmp_path)
+    flags = [f"--flagfile={tmp_path}/run.flags"]
+    with file_size_limit(50_000):
+        process = start("word2vec", *flags)
+    message = process.communicate()[1]
+    assert "Could not write a checkpoint" in message and "Traceback" not in message
+    assert outcome(tmp_path) == before
+    np.testing.assert_array_equal(train(tmp_path, dim=2000).matrix, whole)
+
+
+def test_a_disk_that_is_too_small_is_refused_before_training(tmp_path, monkeypatch):
+    usage = shutil.disk_usage(tmp_path)._replace(free=1000)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
+    with pytest.raises(VecgramError, match="Not enough disk space"):
+        train(tmp_path)
+    assert not (tmp_path / "metrics.jsonl").exists()
+
+
+def test_metrics_scores_and_tensorboard(tmp_path):
+    words = vecgram.read_corpus(TWO_TOPICS).words
+    (tmp_path / "pairs.txt").write_text(
+        "".join(f"{words[0]} {w} {i}\n" for i, w in enumerate(words))
+    )
+    train(tmp_path / "run", similarity=tmp_path / "pairs.txt", tensorboard=True)
+    rows = [json.loads(line) for line in (tmp_path / "run/metrics.jsonl").read_text().splitlines()]
+    assert [row["epoch"] for row in rows] == [1, 2, 3, 4]
+    assert all(row["words_per_second"] > 0 for row in rows)
+    final = vecgram.evaluate(tmp_path / "run", similarity=tmp_path / "pairs.txt")
+    assert final["similarity"]["pairs"]["spearman"] == rows[-1]["pairs_spearman"]
+    assert results(tmp_path / "run")["pairs_spearman"] == rows[-1]["pairs_spearman"]
+    (events,) = (tmp_path / "run" / "tensorboard").iterdir()
+    assert events.read_bytes().count(b"pairs_spearman") == 4
