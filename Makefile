@@ -1,0 +1,36 @@
+# Each target sets up what it needs in .venv. Choose the interpreter with PYTHON=python3.12.
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+INPUTS = pyproject.toml requirements.txt
+
+.PHONY: install demo test lint benchmark
+
+install: $(VENV)/.base
+
+demo: $(VENV)/.base
+	$(BIN)/vecgram demo --workdir=runs/demo
+	@echo "First put vecgram on your path: source $(BIN)/activate"
+
+test: $(VENV)/.dev
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmark: $(VENV)/.benchmark
+	$(BIN)/python benchmarks/word2vec.py $(ARGS)
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.base: $(INPUTS) | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.dev $(VENV)/.benchmark: $(VENV)/.%: $(INPUTS) | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable ".[$*]"
+	touch $@ $(VENV)/.base
