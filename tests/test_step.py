@@ -161,7 +161,7 @@ def cosine(center, context, noise, offset):
     """Does something to each of context, centre and pair, and uses the offset."""
     context, center = context / jnp.linalg.norm(context), jnp.tanh(center)
     return (
-        jnp.square(1 - center @ context) / abs(offset)
+        jnp.square(1 - jnp.sum(center * context)) / abs(offset)
         + jnp.abs(center - context).sum()
         + noise[0] @ context
     )

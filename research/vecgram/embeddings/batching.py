@@ -7,7 +7,7 @@ speed here alike.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import jax
@@ -34,6 +34,7 @@ class Layout(NamedTuple):
     blocks: int
     groups: int
     window: int
+    dim: int
 
     def centers(self, values: jax.Array) -> Mapped:
         """From [blocks, T, ...]."""
@@ -125,6 +126,20 @@ def _apply(eqn: Any, inputs: list[Mapped], layout: Layout) -> list[Mapped]:
     return [Mapped(value, axes) for value in _mapped_operation(eqn, inputs, axes)]
 
 
+def _with_dots(eqns: list[Any], dim: int) -> Iterator[Any]:
+    """Reads sum(a * b) of two vectors as a @ b. The compiler drops a product left unused."""
+    products = {}
+    for eqn in eqns:
+        shapes = {v.aval.shape for v in eqn.invars}
+        if eqn.primitive is jax.lax.mul_p and [len(shape) for shape in shapes] == [1]:
+            products[id(eqn.outvars[0])] = eqn.invars
+        sums_all = eqn.primitive is jax.lax.reduce_sum_p and not eqn.outvars[0].aval.ndim
+        if sums_all and (factors := products.get(id(eqn.invars[0]))) and shapes == {(dim,)}:
+            (dot,) = jax.make_jaxpr(jax.lax.dot)(*(v.aval for v in factors)).eqns
+            eqn = dot.replace(invars=factors, outvars=eqn.outvars)
+        yield eqn
+
+
 def losses(
     jaxpr: core.ClosedJaxpr, arguments: Mapping[str, Mapped], axes: str, layout: Layout
 ) -> jax.Array:
@@ -140,7 +155,7 @@ def losses(
     def read(variable: Any) -> Mapped:
         return Mapped(variable.val) if isinstance(variable, core.Literal) else known[variable]
 
-    for eqn in jaxpr.eqns:
+    for eqn in _with_dots(jaxpr.eqns, layout.dim):
         results = _apply(eqn, [read(variable) for variable in eqn.invars], layout)
         known.update(zip(eqn.outvars, results, strict=True))
     return _aligned(layout.unfolded(read(jaxpr.jaxpr.outvars[0])), axes)

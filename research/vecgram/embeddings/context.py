@@ -43,7 +43,8 @@ class Context(NamedTuple):
     @property
     def layout(self) -> Layout:
         s = self.s
-        return Layout(s.tokens_per_step // s.block, s.tokens_per_step // s.noise_sharers, s.window)
+        blocks, groups = s.tokens_per_step // s.block, s.tokens_per_step // s.noise_sharers
+        return Layout(blocks, groups, s.window, s.dim)
 
     def middle(self, values: Array) -> Array:
         """[B, W, ...] → [B, T, ...]: the centres."""
