@@ -83,7 +83,6 @@ def run(settings: Any, main: Callable[[Any], None]) -> None:
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     log.propagate = False
-    logging.getLogger("absl").setLevel(logging.CRITICAL)  # Orbax logs a failure that we report.
     # As an exception, so that partial files are removed on the way out.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

@@ -14,7 +14,7 @@ import stat
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import IO, Any
 
 import filelock
@@ -94,20 +94,24 @@ def text_blocks(name: str, file: IO[bytes], encoding: str, size: int) -> Iterato
             raise VecgramError(f"{name} is not {encoding} text: {error}") from None
 
 
-def bad_bytes(where: str, encoding: str) -> VecgramError:
-    return VecgramError(
-        f"{where} is not valid {encoding}. Name the file's encoding with --encoding (such as "
-        "cp1252 or utf-16), or replace bad bytes with --errors=replace."
-    )
+class BadBytes(VecgramError):
+    @classmethod
+    def at(cls, where: str, encoding: str) -> "BadBytes":
+        return cls(
+            f"{where} is not valid {encoding}. Name the file's encoding with --encoding (such as "
+            "cp1252 or utf-16), or replace bad bytes with --errors=replace."
+        )
 
 
-def check_output(path: PathLike, source: Any = None) -> pathlib.Path:
+def check_output(path: PathLike, inputs: Iterable[pathlib.Path] = ()) -> pathlib.Path:
     """Refuses a path that cannot be written; to be called before the work that it is to hold."""
     path = pathlib.Path(path).expanduser()
     if path.is_dir():
         raise VecgramError(f"{path} is a folder; give a file name.")
-    if isinstance(source, str | os.PathLike) and path.resolve() == pathlib.Path(source).resolve():
+    if path.is_file() and any(map(path.samefile, inputs)):
         raise VecgramError(f"{path} is also the input; write to another file.")
+    if path.suffix.lower() in (".zip", ".tar", ".tgz", ".zst", ".7z"):
+        raise VecgramError(f"Cannot write {path.suffix} files; compress with .gz, .bz2 or .xz.")
     path.parent.mkdir(parents=True, exist_ok=True)
     if not path.exists() and not os.access(path.parent, os.W_OK):
         raise VecgramError(f"The folder {path.parent} is not writable.")

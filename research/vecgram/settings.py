@@ -6,6 +6,7 @@ import math
 import numbers
 import os
 import pathlib
+import types
 from collections.abc import Callable, Sequence
 from typing import Any, ParamSpec, TypeVar, dataclass_transform
 
@@ -16,6 +17,7 @@ S = TypeVar("S")
 R = TypeVar("R")
 
 REQUIRED: Any = dataclasses.MISSING
+CODE = types.FunctionType  # The kind of a function, a built-in one's name, or FILE.py:NAME.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,7 +25,7 @@ class Spec:
     """What `setting` records about a field."""
 
     help: str
-    kind: type  # bool, int, float, str, tuple (a repeatable flag) or object (a path or data)
+    kind: type  # bool, int, float, str, tuple (a repeatable flag), object (a path or data), CODE
     low: float | None
     high: float | None
     choices: Sequence[str]
@@ -56,7 +58,7 @@ def _checked(name: str, value: Any, spec: Spec) -> Any:
         return tuple(value) if isinstance(value, list | tuple) else (value,)
     if isinstance(value, str) and not value:
         raise VecgramError(f"--{name} is empty.")
-    if spec.kind is object:
+    if spec.kind in (object, CODE):
         return value
     base, noun = {
         bool: (bool, "true or false"),
@@ -124,10 +126,9 @@ def _flag_value(value: Any, spec: Spec) -> str | None:
     if not isinstance(value, str | os.PathLike | int | float):
         return None
     text = str(value)
-    if spec.kind in (object, tuple):
-        path = pathlib.Path(text.partition(".py:")[0] + ".py" if ".py:" in text else text)
-        if os.path.lexists(path) or any(mark in text for mark in "*?[/"):
-            text = str(pathlib.Path(text).expanduser().absolute())
+    is_path = os.path.lexists(text) or any(mark in text for mark in "*?[/")
+    if ".py:" in text if spec.kind is CODE else spec.kind in (object, tuple) and is_path:
+        text = str(pathlib.Path(text).expanduser().absolute())
     return text if text.splitlines() == [text] else None
 
 

@@ -1,8 +1,10 @@
-"""An epoch of subsampled text, as shuffled blocks that overlap by the window.
+"""An epoch of subsampled text, as blocks that overlap by the window.
 
-The corpus is cut into pieces, the pieces are shuffled and dealt into rounds, and each round's
-blocks are shuffled again. Every kept token is a centre in exactly one block, and finds all its
-neighbours there. A round is a function of (seed, epoch, index) alone.
+The corpus is cut into pieces, and the pieces are shuffled and dealt into rounds. A round is read
+in several lanes at once, like word2vec.c's threads: a step's blocks are unrelated, but each goes
+on where its lane left off. (Shuffling the blocks as well scored lower on word similarity.) Every
+kept token is a centre in exactly one block, and finds all its neighbours there.
+A round is a function of (seed, epoch, index) alone.
 """
 
 import dataclasses
@@ -41,6 +43,7 @@ class BlockStream:
     window: int
     round_tokens: int
     seed: int
+    lanes: int = 1
 
     @functools.cached_property
     def rounds(self) -> int:
@@ -108,6 +111,6 @@ class BlockStream:
         spans = [(start, stop) for start, stop in spans if start < stop]
         parts = [self._piece(epoch, start, stop) for start, stop in spans]
         ids, lines, centers = (np.concatenate(part) for part in zip(*parts, strict=True))
-        order = np.random.default_rng([self.seed, 2, epoch, index]).permutation(len(ids))
+        order = np.argsort(np.arange(len(ids)) % max(1, -(-len(ids) // self.lanes)), kind="stable")
         tokens = sum(stop - start for start, stop in spans)
         return Blocks(ids.take(order, 0), lines.take(order, 0), centers[order], tokens)

@@ -17,7 +17,7 @@ from vecgram import files
 from vecgram.data import sources, store, tokenizers
 from vecgram.data.text import Chunk, TextReader
 from vecgram.errors import VecgramError, log
-from vecgram.settings import REQUIRED, Settings, check_encoding, command, setting
+from vecgram.settings import CODE, REQUIRED, Settings, check_encoding, command, setting
 
 
 class CorpusSettings(Settings):
@@ -38,7 +38,7 @@ class CorpusSettings(Settings):
     tokenizer: Any = setting(
         "whitespace",
         "whitespace, words (lower-cased runs of letters and digits), characters, or FILE.py:NAME.",
-        kind=object,
+        kind=CODE,
         identity=False,
     )
     encoding: str = setting("utf-8", "The text's encoding.", identity=False)

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from vecgram import files
+from vecgram.data import sources
 from vecgram.data.corpus import Corpus, CorpusSettings, Store, open_corpus
 from vecgram.data.text import Chunk
 from vecgram.errors import log
@@ -113,7 +114,7 @@ def write_corpus(store: Store, path: files.PathLike) -> None:
 def phrases(s: PhraseSettings) -> Corpus:
     """Joins phrases, and returns a corpus to train on. Rare words stay in the written text."""
     if s.output is not None:
-        files.check_output(s.output, source=s.corpus)
+        files.check_output(s.output, sources.input_files(s.corpus))
     corpus = open_corpus(s)
     store = corpus.store
     for _ in range(s.passes):

@@ -13,11 +13,17 @@ def _files_under(path: pathlib.Path) -> list[pathlib.Path]:
     if not path.is_dir():
         return [path]
     children = sorted(child for child in path.iterdir() if not files.is_hidden(child.name))
+    children = [child for child in children if not (child / "run.json").is_file()]
     return [file for child in children for file in _files_under(child)]
 
 
+def input_files(source: object) -> list[pathlib.Path]:
+    """Like `find_files`, but data in memory has none."""
+    return find_files(source) if isinstance(source, str | os.PathLike) else []
+
+
 def find_files(source: files.PathLike) -> list[pathlib.Path]:
-    """The files that `source` stands for, in order of name. Hidden files are left out."""
+    """The files that `source` stands for, by name, less hidden files and run folders."""
     name = os.fspath(source)
     path = pathlib.Path(name).expanduser()
     if os.path.exists(path):  # noqa: PTH110  # Path.exists raises on very long names.

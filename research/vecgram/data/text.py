@@ -49,12 +49,14 @@ class TextReader:
     repairs: int = 0
 
     def _checked(self, text: str, name: str, first_line: int) -> str:
+        if first_line == 1 and 8 * text.count("\0", 0, 4096) > len(text[:4096]):
+            raise VecgramError(f"{name} is full of NUL bytes. Is it --encoding=utf-16-le?")
         try:
             text.encode()
         except UnicodeEncodeError as error:
             if not self.replace:
                 line = first_line + text.count("\n", 0, error.start)
-                raise files.bad_bytes(f"{name}, line {line}", self.encoding) from None
+                raise files.BadBytes.at(f"{name}, line {line}", self.encoding) from None
             text, repairs = files.UNDECODED.subn("\ufffd", text)
             self.repairs += repairs
         return text
@@ -130,3 +132,4 @@ def _in_threads(function: Callable[[str], Chunk], texts: Iterable[str]) -> Itera
             if len(pending) > workers:
                 yield pending.popleft().result()
         yield from (future.result() for future in pending)
+    pa.default_memory_pool().release_unused()

@@ -22,8 +22,9 @@ def look_up(
         terms = [shares[i, :, None] * found[i] for i in range(len(members))]
         return rows.add(vectors, owner, sum(terms[1:], terms[0]))
 
-    zeros = jnp.zeros((ids.size, table.shape[1]))
-    vectors = rows.fold_runs(add_runs, zeros, c.constants.ngrams, ids.ravel(), live.ravel(), c.tile)
+    # Padding is not zero, so that an objective may divide by a vector's length.
+    start = jnp.where(live.reshape(-1, 1), 0, jnp.full(table.shape[1], 0.01, table.dtype))
+    vectors = rows.fold_runs(add_runs, start, c.constants.ngrams, ids.ravel(), live.ravel(), c.tile)
     return vectors.reshape(*ids.shape, -1)
 
 

@@ -61,7 +61,8 @@ class Model:
         elif not s.share_noise:
             offsets = 2 * s.window if s.model == "skipgram" else 1
             noise_shape = (s.tokens_per_step // s.block, offsets, s.block, s.negatives)
-        stream = BlockStream(corpus, keep, s.block, s.window, s.merge_every, s.seed)
+        lanes = s.replicas * s.tokens_per_step // s.block
+        stream = BlockStream(corpus, keep, s.block, s.window, s.merge_every, s.seed, lanes)
         self.batches = Batches(s, stream, unigrams, noise_shape)
         self.table_bytes = 4 * self.width * (len(input_uses) + len(output_uses))
         compiler.check_memory(self.table_bytes * (2 * s.replicas if compiler.on_cpu() else 1))

@@ -7,7 +7,7 @@ from typing import Any
 
 from vecgram.data.corpus import CorpusSettings
 from vecgram.errors import VecgramError
-from vecgram.settings import setting
+from vecgram.settings import CODE, setting
 from vecgram.training import compiler
 from vecgram.training.settings import RunSettings
 from vecgram.vectors.evaluation import ScoreSettings
@@ -16,7 +16,7 @@ from vecgram.vectors.evaluation import ScoreSettings
 class Word2VecSettings(ScoreSettings, RunSettings, CorpusSettings):
     model: str = setting("skipgram", "What predicts what.", choices=("skipgram", "cbow"))
     objective: Any = setting(
-        "negative", "negative, hierarchical, softmax, nce, or your own FILE.py:NAME.", kind=object
+        "negative", "negative, hierarchical, softmax, nce, or your own FILE.py:NAME.", kind=CODE
     )
     dim: int = setting(100, "Dimensions of a vector.", low=1, high=10_000)
     window: int = setting(5, "Context words on each side.", low=1, high=100)
@@ -26,7 +26,13 @@ class Word2VecSettings(ScoreSettings, RunSettings, CorpusSettings):
         "code", "Keep √(t/f) + t/f as the code does, or √(t/f).", choices=("code", "paper")
     )
     dynamic_window: bool = setting(True, "Let near words count for more than far ones.")
-    noise_exponent: float = setting(0.75, "Noise ∝ count to this power.", low=-4, high=4)
+    noise_exponent: float | None = setting(
+        None,
+        "Noise ∝ count to this power. Default: 0.75, or 0.5 with subwords.",
+        kind=float,
+        low=-4,
+        high=4,
+    )
     true_gradient: bool = setting(
         False,
         "Share the gradient of a mean (CBOW, subwords) among its rows. By default each row gets "
@@ -78,8 +84,8 @@ def predictions_per_token(s: Any) -> int:
 
 
 def _noise_rows(s: Word2VecSettings) -> int:
-    """Half the draws that word2vec.c makes for a token, and at least 1.5 per negative."""
-    rows = s.negatives * max(1.5, predictions_per_token(s) / 2)
+    """As many as word2vec.c draws for a token, and at least 1.5 per negative."""
+    rows = s.negatives * max(1.5, predictions_per_token(s))
     return s.noise_rows or min(256, 8 * math.ceil(rows / 8))
 
 
@@ -117,6 +123,7 @@ def with_defaults(
     sharers = min(step, s.noise_sharers or (16 if s.model == "cbow" else 32))
     chosen: dict[str, Any] = {
         "learning_rate": _learning_rate(s, needs),
+        "noise_exponent": 0.5 if s.subwords else 0.75,  # As fastText and word2vec.c have it.
         "noise_rows": _noise_rows(s),
         "sample_window": s.model == "cbow" or "node" in needs,
         "replicas": 1 if tokens < 100_000 else compiler.default_replicas(),

@@ -37,7 +37,8 @@ def _cbow(
 ) -> tuple[Params, Array, Array]:
     """Predicts each centre from the mean of its window."""
     count = weights.sum(1, keepdims=True)
-    shares = optimization_barrier(weights / jnp.maximum(count, 1e-9))
+    # A centre without a window has weight 0, but its loss must not be NaN, as 0 / 0 would make it.
+    shares = optimization_barrier(jnp.where(count > 0, weights / count, 1 / weights.shape[1]))
     hidden = {"center": optimization_barrier(jax.vmap(band.collect)(shares, vectors))}
     unfold = jax.vmap(lambda block: band.windows(block, c.s.window).swapaxes(0, 1))
     if "neighbors" in c.objective.needs:

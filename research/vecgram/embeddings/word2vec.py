@@ -1,7 +1,6 @@
 """The `word2vec` command: from a corpus to vectors and a run's record."""
 
 import hashlib
-import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -41,7 +40,7 @@ class TrainedVectors(Vectors):
 
 
 def _trace(s: Word2VecSettings, function: Callable[..., Any], words: int) -> objective.Objective:
-    tree = bool(set(arguments.TREE_ARGUMENTS) & set(inspect.signature(function).parameters))
+    tree = bool(set(arguments.TREE_ARGUMENTS) & set(objective.open_parameters(function)))
     traced = objective.trace(function, arguments.argument_shapes(s, words, tree), s, s.seed)
     if not set(arguments.INPUT_ARGUMENTS) & set(traced.needs):
         raise VecgramError("The objective must use `center`, or no word vector would be trained.")
@@ -51,7 +50,10 @@ def _trace(s: Word2VecSettings, function: Callable[..., Any], words: int) -> obj
 def _given_vectors(s: Word2VecSettings) -> Vectors | None:
     if s.vectors is None:
         return None
-    given = load_vectors(s.vectors)
+    try:
+        given = load_vectors(s.vectors)
+    except files.BadBytes as error:  # Here --encoding is the corpus's.
+        raise VecgramError(f"{error} Do that with `vecgram convert` first.") from None
     if given.matrix.shape[1] != s.dim:
         raise VecgramError(
             f"--vectors has {given.matrix.shape[1]} dimensions and --dim is {s.dim}: they differ."
@@ -108,7 +110,7 @@ def word2vec(s: Word2VecSettings) -> TrainedVectors:
     compiler.use_all_cores()
     metrics.check_tensorboard(s)
     function = user_code.find_function("objective", s.objective, objectives.BUILT_IN)
-    needs = inspect.signature(function).parameters
+    needs = objective.open_parameters(function)
     if function not in objectives.BUILT_IN.values():  # Its faults should not wait for the corpus.
         _trace(with_defaults(s, needs, words=2, tokens=1), function, 2)
     tests, given = evaluation.read_tests(s), _given_vectors(s)

@@ -1,10 +1,13 @@
 """Orbax checkpoints of a tree of host arrays, which open on any device."""
 
+import contextlib
 import errno
+import logging
 import os
 import pathlib
 import shutil
 import zlib
+from collections.abc import Iterator
 from typing import Any
 
 import jax
@@ -35,12 +38,24 @@ def _first_line(error: BaseException) -> str:
     return str(error).strip().partition("\n")[0][:200]
 
 
+@contextlib.contextmanager
+def _orbax() -> Iterator[None]:
+    context = ocp.Context()
+    context.array.saving.use_compression = False  # Trained floats hardly compress.
+    context.array.saving.use_ocdbt = False
+    logger = logging.getLogger("absl")  # Orbax warns about sound checkpoints; we report faults.
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        with context:
+            yield
+    finally:
+        logger.setLevel(level)
+
+
 class Checkpoints:
     def __init__(self, folder: pathlib.Path):
         self.folder = folder.resolve()  # Orbax fails on a relative path.
-        self._context = ocp.Context()
-        self._context.array.saving.use_compression = False  # Trained floats hardly compress.
-        self._context.array.saving.use_ocdbt = False
 
     def steps(self) -> list[int]:
         """The steps that were saved whole, oldest first. Orbax renames a folder when it is."""
@@ -52,7 +67,7 @@ class Checkpoints:
         self.folder.mkdir(exist_ok=True)
         self._sweep()
         try:
-            with self._context:
+            with _orbax():
                 ocp.save(self.folder / str(step), arrays, custom_metadata=record)
         except Exception as error:
             self._sweep()
@@ -75,7 +90,7 @@ class Checkpoints:
 
     def _load(self, step: int, like: Any) -> tuple[Any, dict[str, Any]]:
         path = self.folder / str(step)
-        with self._context:
+        with _orbax():
             record: Any = ocp.metadata(path).custom_metadata
             if record["format"] != FORMAT:
                 raise VecgramError(f"{path} was written by a newer vecgram.")

@@ -190,6 +190,10 @@ def summary(task: Task, outcome: Outcome) -> dict[str, Any]:
     history = outcome.progress.history
     seconds = sum(row["seconds"] for row in history)
     last = {name: value for name, value in history[-1].items() if name != "seconds"}
+    if outcome.resumed_from_step == outcome.progress.step:  # The test sets may have changed.
+        last = {name: last[name] for name in ("epoch", "step", "loss")} | task.evaluate(
+            outcome.params
+        )
     return last | {
         f"{task.unit}_per_second": len(history) * task.examples / seconds,
         "train_seconds": seconds,

@@ -112,7 +112,8 @@ class Replicas:
         self.round = compiler.jit(sharded, donate_argnums=0)
 
     def _put(self, tree: Any, spec: P) -> Any:
-        return jax.device_put(tree, NamedSharding(self.mesh, spec))
+        # A CPU device that shared NumPy's buffer could not update it in place.
+        return jax.device_put(tree, NamedSharding(self.mesh, spec), may_alias=False)
 
     def _round(
         self, step: Step, state: State, batch: Any, steps: Array, constants: Any
@@ -142,14 +143,10 @@ class Replicas:
     def start(self, params: Params) -> State:
         """Puts parameters on the devices."""
 
-        def own(values: Any, spec: P) -> Array:
-            # A CPU device may share NumPy's buffer, and could then not update it in place.
-            return jax.device_put(self._put(values, spec), may_alias=False).block_until_ready()
-
         def copies(values: Any) -> Array:
-            return own(np.broadcast_to(values, (self.count, *np.shape(values))), P(AXIS))
+            return self._put(np.broadcast_to(values, (self.count, *np.shape(values))), P(AXIS))
 
-        merged = jax.tree.map(lambda x: own(x, P()), params) if self.count > 1 else None
+        merged = self._put(params, P()) if self.count > 1 else None
         return State(merged, jax.tree.map(copies, params))
 
     def params(self, state: State) -> Params:

@@ -13,7 +13,7 @@ import filelock
 import jax
 
 from vecgram import files
-from vecgram.errors import VecgramError
+from vecgram.errors import VecgramError, log
 from vecgram.settings import flagfile, specs
 
 FORMAT = 1
@@ -96,6 +96,8 @@ class RunFolder:
         """Records the run's identity, if it agrees with any that is there."""
         self.check(s, fingerprints)
         held = self._record["fingerprints"] if self._record else {}
+        for name in fingerprints.keys() - held.keys() if held else ():
+            log.warning(f"The run has no record of the {name}, so a change to it would go unseen.")
         record = {"format": FORMAT, "command": self.command, "settings": _identity(s)}
         files.write_json(self.path / "run.json", record | {"fingerprints": held | fingerprints})
         whole_run = dataclasses.replace(s, stop_after=None)

@@ -13,7 +13,7 @@ from vecgram.data import sources
 from vecgram.errors import UnknownWord, VecgramError
 from vecgram.settings import Settings, check_encoding, command, setting
 from vecgram.vectors import analogies, statistics
-from vecgram.vectors.loading import VectorSettings, open_vectors
+from vecgram.vectors.loading import VectorSettings, input_files, open_vectors
 from vecgram.vectors.question_files import Pair, Question, read_pairs, read_questions
 from vecgram.vectors.table import EPSILON, Vectors, unit
 
@@ -64,22 +64,22 @@ def _named(paths: list[pathlib.Path]) -> dict[str, pathlib.Path]:
     return {stem if uses[stem] == 1 else str(p): p for stem, p in zip(stems, paths, strict=True)}
 
 
-def _read(given: tuple[Any, ...], read: Callable[..., list[Any]], encoding: str) -> dict[str, Any]:
-    paths: list[pathlib.Path] = []
-    held: dict[str, Any] = {}
+def _paths(given: tuple[Any, ...]) -> list[pathlib.Path]:
+    paths = []
     for source in given:
-        if isinstance(source, dict):
-            held |= source
-            continue
-        if not isinstance(source, str | os.PathLike):
+        if not isinstance(source, str | os.PathLike | dict):
             raise VecgramError("A test set is a path, or a dict from a name to its items.")
         listed = isinstance(source, str) and not os.path.lexists(source)
-        for part in source.split(",") if listed else [source]:  # type: ignore[union-attr]
+        for part in str(source).split(",") if listed else [source]:
             if not part:
                 raise VecgramError("The name of a test set is empty.")
-            paths += sources.find_files(part)
-    named = _named(list(dict.fromkeys(paths)))
-    return {name: read(path, encoding) for name, path in named.items()} | held
+            paths += sources.input_files(part)
+    return list(dict.fromkeys(paths))
+
+
+def _read(given: tuple[Any, ...], read: Callable[..., list[Any]], encoding: str) -> dict[str, Any]:
+    found = {name: read(path, encoding) for name, path in _named(_paths(given)).items()}
+    return found | {k: v for source in given if isinstance(source, dict) for k, v in source.items()}
 
 
 def read_tests(s: ScoreSettings) -> Tests:
@@ -219,8 +219,7 @@ def evaluate(s: EvaluateSettings) -> Result:
     if not s.similarity and not s.analogy:
         raise VecgramError("Name a test set with --similarity or --analogy.")
     if s.results is not None:
-        for source in (s.vectors, *s.similarity, *s.analogy):
-            files.check_output(s.results, source)
+        files.check_output(s.results, input_files(s) + _paths(s.similarity + s.analogy))
     tests = read_tests(s)
     scores = score(open_vectors(s), tests, s, s.resamples)
     if s.results is not None:

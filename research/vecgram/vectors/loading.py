@@ -50,6 +50,10 @@ def _find(source: files.PathLike) -> pathlib.Path:
     return paths[0]
 
 
+def input_files(s: VectorSettings) -> list[pathlib.Path]:
+    return [_find(s.vectors)] if isinstance(s.vectors, str | os.PathLike) else []
+
+
 def _copy_rows(path: pathlib.Path, s: VectorSettings, target: IO[bytes]) -> list[str]:
     """Writes the rows as float32, and returns their words. A repeated word keeps its first row."""
     words: dict[str, None] = {}

@@ -18,6 +18,7 @@ _MAX_HEADING = 8  # Lines of title and header above the data.
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.ASCII | re.IGNORECASE)
 _NO_VALUE = ("n/a", "#n/a", "na", "nan", "null", "none", "inf", "infinity", "-", "?")
 _SCORE_COLUMN = re.compile(r"score|sim|mean|rating|human|gold|related", re.IGNORECASE)
+_SPREAD_COLUMN = re.compile(r"^(sd|std|var|n|num|number)(\b|_)|dev|count|ratings|raters", re.I)
 _WORD_COLUMN = re.compile(r"(?:word|term|w)[ _]?([1-4])|(target|answer|expected)", re.IGNORECASE)
 _WORD_HEADER = re.compile(r"\bword[ _,]?1,word[ _,]?2\b", re.IGNORECASE)
 _SECTION_COLUMN = re.compile(r"type|section|category|relation", re.IGNORECASE)
@@ -81,7 +82,8 @@ def _table(lines: list[tuple[int, str]], fits: Callable[[list[str]], bool]) -> l
 
 def _skip_heading(path: pathlib.Path, rows: list[Row], start: int) -> list[Row]:
     if start:
-        log.info(f"{path}: skipped the heading, up to line {rows[start - 1][0]}.")
+        number, last = rows[start - 1]
+        log.info(f"{path}: skipped the heading, up to line {number}: {' '.join(last)[:40]!r}")
     return rows[start:]
 
 
@@ -113,8 +115,8 @@ def _first_pair(lines: list[tuple[int, str]], rows: list[Row]) -> int:
         return headers[-1] + 1
     if start == len(rows):
         return start
-    if start + 1 < len(top) and len(top[start]) != len(top[start + 1]) == 3:
-        return start + 1  # A title with a number in it, such as a year.
+    if start + 1 < len(top) and len(top[start + 1]) == 3 and not _is_number(top[start][2]):
+        return start + (len(top[start]) > 3)  # A title with a number in it, such as a year.
     # What stands above the data is broken data if it has its separators, but no name for a score.
     above = top[start - 1] if start else []
     cut_short = len(above) == 2 and re.search(r"\t|\S[,;|]\S", lines[start - 1][1].strip())
@@ -133,7 +135,10 @@ def _pair_columns(header: list[str], data: list[Row]) -> list[int]:
     words = next((choice[:2] for choice in choices if len(choice) >= 2), [])
     scores = [i for i in numeric if words and i not in words]
     named = [i for i in scores if i < len(header) and _SCORE_COLUMN.search(header[i])]
+    named = [i for i in named if not _SPREAD_COLUMN.search(header[i])]
     scores = named or [i for i in scores if i > words[1]] or scores
+    if len(named) > 1:
+        log.warning(f"Several columns could be the score; using {header[named[0]]!r}.")
     return [*words, scores[0]] if scores else []
 
 

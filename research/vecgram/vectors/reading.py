@@ -76,7 +76,7 @@ class VectorReader:
             plausible = not word[: bad.start()].isascii() or len(word) > 40 or len(bad[0]) > 1
             cut = error.reason == "unexpected end of data" and plausible
         if self.errors == "strict" or (self.errors == "cut" and not cut):
-            raise files.bad_bytes(self.where(number), self.encoding)
+            raise files.BadBytes.at(self.where(number), self.encoding)
         self.repaired.append(number)
         return files.UNDECODED.sub("\ufffd", word)
 
