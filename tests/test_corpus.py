@@ -69,7 +69,7 @@ def test_blocks_hold_each_pair_of_the_subsampled_text_once(seed):
     corpus = read([[f"w{i}" for i in rng.zipf(1.5, n)] for n in [*lengths, 500]], min_count=2)
     keep = blocks.keep_probability(corpus.counts, [1e-5, 1e-2][seed % 2])
     window, size = int(rng.integers(1, 7)), int(rng.integers(1, 40))
-    stream = blocks.BlockStream(corpus, keep, size, window, int(rng.integers(20, 400)), seed)
+    stream = blocks.BlockStream(corpus, keep, size, window, int(rng.integers(20, 400)), seed, 3)
     ids, places = stream._kept(3, 0, corpus.tokens)
     line = np.searchsorted(corpus.store.line_ends, places, "right")
     expected = collections.Counter(
@@ -182,6 +182,7 @@ def test_cache_goes_by_content_and_settings(tmp_path, monkeypatch):
         ("a.gz", b"plain text", {}, "a.gz is damaged"),
         ("a.gz", gzip.compress(b"a b " * 999)[:-12], {}, "a.gz is damaged"),
         ("a.zip", b"plain text", {}, "a.zip is damaged"),
+        ("a.txt", "a b c".encode("utf-16-le"), {}, "utf-16-le"),
         ("a.txt", b"a", {"encoding": "klingon"}, "not a known text encoding"),
         ("a.txt", b"a", {"tokenizer": "word"}, "--tokenizer must be"),
         ("a.txt", b"a", {"tokenizer": str.lower}, "list of strings"),

@@ -64,6 +64,8 @@ def test_analogy_case(tmp_path):
         'first,second,rating\r"cup","mug","9"\r"sky", "fog", "1,5"\r',
         ",word1,word2,id,similarity\n0,cup,mug,7,9\n1,sky,fog,8,1.5\n",
         "# A note, with 3, numbers 4\ncup\tmug\tN\t9\t3\nsky\tfog\tN\t1.5\t2\n",
+        "word1,word2,n_ratings,SD(sim),mean\ncup,mug,7,1,9\nsky,fog,8,2,1.5\n",
+        "cup\tmug\t9\tunsure\nsky\tfog\t1.5\n",
         "cup-n mug-n 9\nsky-n fog-v 1.5\n",
         "Word 1,Word 2,Human (mean),1,2\ncup,mug,9,8,10\nsky,fog,1.5,1,2\n",
         "score\tword1\tword2\n9\tcup\tmug\n1.5\tsky\tfog\n",

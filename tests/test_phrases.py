@@ -51,4 +51,4 @@ def test_nothing_to_join():
 def test_the_input_is_not_overwritten(tmp_path):
     (tmp_path / "text").write_text("a b")
     with pytest.raises(vecgram.VecgramError, match="also the input"):
-        vecgram.phrases(tmp_path / "text", output=tmp_path / "text")
+        vecgram.phrases(f"{tmp_path}/*", output=tmp_path / "text")

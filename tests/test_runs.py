@@ -10,6 +10,7 @@ import time
 
 import jax.numpy as jnp
 import numpy as np
+import optax
 import pytest
 from conftest import CASES, EXAMPLES, TWO_TOPICS, run, start
 
@@ -76,6 +77,28 @@ def test_stopping_after_two_of_four_epochs(tmp_path, objective):
     assert results(tmp_path / "parts")["resumed_from_step"] == half["step"] > 0
     train(tmp_path / "parts", objective=objective)  # Finished: nothing is left to do.
     assert outcome(tmp_path / "parts") == outcome(tmp_path / "whole")
+
+
+def test_any_optimiser_state_resumes(tmp_path):
+    optimizer = optax.apply_if_finite(optax.noisy_sgd(0.01, key=0), 3)
+
+    @vecgram.with_params(lambda key, s: {"scale": 1.0, "weights": np.ones(s.dim)}, optimizer)
+    def loss(center, context, params):
+        return jnp.square(1 - params["scale"] * (params["weights"] * center) @ context)
+
+    train(tmp_path, objective=loss, stop_after=1)
+    resumed, whole = train(tmp_path, objective=loss), train(None, objective=loss)
+    assert resumed.params["scale"] == whole.params["scale"] != 1
+
+
+def test_a_run_folder_inside_the_corpus_and_named_like_its_objective(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(TWO_TOPICS, tmp_path)
+    train("nce", ".", objective="nce", stop_after=1)
+    assert train("nce", ".", objective="nce").results["resumed_from_step"]
+    assert "--objective=nce\n" in (tmp_path / "nce" / "run.flags").read_text()
+    with pytest.raises(VecgramError, match="also the input"):
+        vecgram.convert("nce", "nce/vectors.bin", limit=1)
 
 
 def test_sigkill_in_and_between_saves(tmp_path, unbroken):
@@ -238,3 +261,6 @@ def test_metrics_scores_and_tensorboard(tmp_path):
     assert results(tmp_path / "run")["pairs_spearman"] == rows[-1]["pairs_spearman"]
     (events,) = (tmp_path / "run" / "tensorboard").iterdir()
     assert events.read_bytes().count(b"pairs_spearman") == 4
+    reversed_ratings = {"pairs": [(words[0], word, -i) for i, word in enumerate(words)]}
+    again = train(tmp_path / "run", similarity=reversed_ratings).results
+    assert again["pairs_spearman"] == pytest.approx(-rows[-1]["pairs_spearman"])

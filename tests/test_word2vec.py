@@ -1,6 +1,8 @@
+import functools
 import math
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 from conftest import CASES, EXAMPLES, TWO_TOPICS
@@ -73,6 +75,16 @@ def test_a_copy_of_a_built_in_objective_gives_the_same_bits():
         return positive + (noise_weights * jax.nn.softplus(noise @ center)).sum()
 
     np.testing.assert_array_equal(train(objective=mine).matrix, train().matrix)
+
+
+@pytest.mark.parametrize(("model", "subwords"), [("cbow", False), ("skipgram", True)])
+def test_padding_cannot_make_an_objective_nan(model, subwords):
+    def cosine(center, context, target):
+        return jnp.square(target - center @ context / jnp.linalg.norm(center))
+
+    objective = functools.partial(cosine, target=1.0)
+    history = train(objective=objective, model=model, subwords=subwords, epochs=2).history
+    assert history[1]["loss"] < history[0]["loss"]
 
 
 def test_nce_learns_normalised_probabilities():
@@ -164,6 +176,7 @@ def test_starts_from_given_vectors(subwords):
             {"objective": lambda center, noise: center @ noise.T @ center[:3]},
             r"line \d+: TypeError",
         ),
+        ({"objective": lambda center, offset=1.0: 0.0}, "gives 'offset' a default"),
         ({"objective": lambda center, params: 0.0}, "with_params"),
         ({"objective": lambda context, noise: context @ noise[0]}, "must use"),
     ],
