@@ -26,8 +26,8 @@ def command_line(command: str, flags: Mapping[str, Any]) -> list[str]:
     return [sys.executable, "-m", "vecgram.experiments.cli", command, *given]
 
 
-def run(arguments: Sequence[str], env: Mapping[str, str] | None = None) -> Finished:
-    """Waits for a process, and raises its output as an error if it fails."""
+def run(arguments: Sequence[str], env: Mapping[str, str] | None = None, **options: Any) -> Finished:
+    """Waits for a process, and raises its output as an error if it fails. `options` go to Popen."""
     peak, ended = 0, threading.Event()
 
     def watch(pid: int) -> None:
@@ -38,8 +38,9 @@ def run(arguments: Sequence[str], env: Mapping[str, str] | None = None) -> Finis
                 peak = max(peak, memory.rss - getattr(memory, "shared", 0))
 
     with tempfile.TemporaryFile("w+", errors="replace") as log:
+        options = {"stdout": log, "stderr": log} | options
         start = time.perf_counter()
-        with subprocess.Popen(arguments, env=env, stdout=log, stderr=log) as process:
+        with subprocess.Popen(arguments, env=env, **options) as process:
             threading.Thread(target=watch, args=(process.pid,), daemon=True).start()
         seconds = time.perf_counter() - start
         ended.set()

@@ -1,5 +1,7 @@
+import contextlib
 import os
 import pathlib
+import resource
 import subprocess
 import sys
 
@@ -10,6 +12,7 @@ from vecgram.training import compiler
 ROOT = pathlib.Path(__file__).parents[1]
 CASES = ROOT / "tests" / "cases"
 TWO_TOPICS = CASES / "corpus" / "two-topics.txt"
+TINY = CASES / "corpus" / "tiny-vocabulary.txt.gz"
 EXAMPLES = ROOT / "examples"
 
 compiler.use_all_cores()  # Before any test starts JAX.
@@ -31,6 +34,23 @@ def shared():
         assert not os.environ.get("CI"), "CI must have ../shared/data"
         pytest.skip("needs the data sets in ../shared/data")
     return folder
+
+
+@contextlib.contextmanager
+def file_size_limit(size):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+def assert_topics_apart(vectors):
+    """For vectors trained on TWO_TOPICS."""
+    sailing = set(" ".join(TWO_TOPICS.read_text().splitlines()[::2]).split())
+    for word in vectors.words:
+        assert (vectors.nearest(word)[0][0] in sailing) == (word in sailing)
 
 
 def start(command, *flags, **options):

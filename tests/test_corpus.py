@@ -13,6 +13,7 @@ from conftest import CASES
 import vecgram
 from vecgram import VecgramError
 from vecgram.data import blocks, store, text
+from vecgram.data.subsampling import Subsampler, keep_probability
 
 TEXT = "red fox runs\nred hen sits\n\nblue fox naps\n"
 LINES = [["red", "fox", "runs"], ["red", "hen", "sits"], ["blue", "fox", "naps"]]
@@ -56,7 +57,7 @@ def test_awkward_files(name, tokens, types, lines, pairs, some_counts, some_pair
     corpus = read(CASES / "corpus" / name)
     assert (corpus.tokens, len(corpus.words), corpus.lines) == (tokens, types, lines)
     assert some_counts.items() <= counts(corpus).items()
-    found = streamed_pairs(blocks.BlockStream(corpus, np.ones(types), 32, 1, 5000, seed=0))
+    found = streamed_pairs(blocks.BlockStream(Subsampler(corpus, np.ones(types), 0), 32, 1, 5000))
     assert found.total() == pairs
     for pair, count in some_pairs.items():
         assert found[*pair, 1] + found[*pair, -1] == count
@@ -67,10 +68,12 @@ def test_blocks_hold_each_pair_of_the_subsampled_text_once(seed):
     rng = np.random.default_rng(seed)
     lengths = rng.choice([0, 1, 3, 40, 900], 12)
     corpus = read([[f"w{i}" for i in rng.zipf(1.5, n)] for n in [*lengths, 500]], min_count=2)
-    keep = blocks.keep_probability(corpus.counts, [1e-5, 1e-2][seed % 2])
+    keep = keep_probability(corpus.counts, [1e-5, 1e-2][seed % 2])
     window, size = int(rng.integers(1, 7)), int(rng.integers(1, 40))
-    stream = blocks.BlockStream(corpus, keep, size, window, int(rng.integers(20, 400)), seed, 3)
-    ids, places = stream._kept(3, 0, corpus.tokens)
+    stream = blocks.BlockStream(
+        Subsampler(corpus, keep, seed), size, window, int(rng.integers(20, 400)), 3
+    )
+    ids, places = stream.text.kept(3, 0, corpus.tokens)
     line = np.searchsorted(corpus.store.line_ends, places, "right")
     expected = collections.Counter(
         (corpus.words[ids[i]], corpus.words[ids[j]], j - i)
@@ -85,10 +88,10 @@ def test_blocks_hold_each_pair_of_the_subsampled_text_once(seed):
 
 def test_subsampling_keeps_the_stated_share():
     corpus = read(CASES / "corpus" / "tiny-vocabulary.txt.gz")
-    keep = blocks.keep_probability(corpus.counts, 1e-2)
+    keep = keep_probability(corpus.counts, 1e-2)
     np.testing.assert_allclose(keep[:2], [(0.01 / 0.85) ** 0.5 + 0.01 / 0.85, 0.2**0.5 + 0.2])
-    assert blocks.keep_probability(corpus.counts, 1e-2, "paper")[1] == pytest.approx(0.2**0.5)
-    ids, _ = blocks.BlockStream(corpus, keep, 32, 5, 10**6, 0)._kept(0, 0, corpus.tokens)
+    assert keep_probability(corpus.counts, 1e-2, "paper")[1] == pytest.approx(0.2**0.5)
+    ids, _ = Subsampler(corpus, keep, 0).kept(0, 0, corpus.tokens)
     np.testing.assert_allclose(np.bincount(ids), keep * corpus.counts, rtol=0.06)
 
 

@@ -1,9 +1,7 @@
 """Run folders: records, identity, resuming after faults, and divergence."""
 
-import contextlib
 import json
 import os
-import resource
 import shutil
 import signal
 import time
@@ -12,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 import pytest
-from conftest import CASES, EXAMPLES, TWO_TOPICS, run, start
+from conftest import CASES, EXAMPLES, TWO_TOPICS, file_size_limit, run, start
 
 import vecgram
 from vecgram import VecgramError
@@ -214,16 +212,6 @@ def test_divergence_names_the_step_and_saves_nothing(tmp_path, rate):
         train(tmp_path, LONG_CORPUS, learning_rate=rate, damping=0)
     assert not newest(tmp_path) and not (tmp_path / "vectors.bin").exists()
     assert train(tmp_path, epochs=1).results["finished"]  # The folder held nothing to protect.
-
-
-@contextlib.contextmanager
-def file_size_limit(size):
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
 def test_a_disk_that_fills_up_loses_nothing(tmp_path):

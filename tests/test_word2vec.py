@@ -5,24 +5,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from conftest import CASES, EXAMPLES, TWO_TOPICS
+from conftest import CASES, EXAMPLES, TINY, TWO_TOPICS, assert_topics_apart
 from gensim.models import KeyedVectors
 
 import vecgram
 from vecgram import VecgramError
 from vecgram.embeddings.objectives import nce
 
-TINY = CASES / "corpus" / "tiny-vocabulary.txt.gz"
-
 
 def train(corpus=TWO_TOPICS, **changes):
     return vecgram.word2vec(corpus, **{"min_count": 1, "subsample": 0, "dim": 16} | changes)
-
-
-def assert_topics_apart(vectors):
-    sailing = set(" ".join(TWO_TOPICS.read_text().splitlines()[::2]).split())
-    for word in vectors.words:
-        assert (vectors.nearest(word)[0][0] in sailing) == (word in sailing)
 
 
 @pytest.mark.parametrize("model", ["skipgram", "cbow"])

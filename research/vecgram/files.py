@@ -3,6 +3,7 @@
 import bz2
 import contextlib
 import gzip
+import hashlib
 import io
 import json
 import lzma
@@ -118,6 +119,16 @@ def check_output(path: PathLike, inputs: Iterable[pathlib.Path] = ()) -> pathlib
     return path
 
 
+def check_words(words: Iterable[str], forbidden: str = " \t\n\r\f\v") -> None:
+    """Refuses a word that the tools which read these formats would split."""
+    search = re.compile(f"[{forbidden}]|^$").search
+    if (word := next(filter(search, words), None)) is not None:
+        raise VecgramError(
+            f"The word {word!r} cannot be saved: it is empty or holds white space, which ends a "
+            "word in this format. Replace the white space, for instance by an underscore."
+        )
+
+
 def check_space(folder: pathlib.Path, size: int) -> None:
     free = shutil.disk_usage(folder).free
     if free < size:
@@ -128,7 +139,7 @@ def check_space(folder: pathlib.Path, size: int) -> None:
 
 
 @contextlib.contextmanager
-def _naming(path: pathlib.Path) -> Iterator[None]:
+def naming(path: pathlib.Path) -> Iterator[None]:
     """A failed write names no file of its own accord."""
     try:
         yield
@@ -143,13 +154,13 @@ def atomic_write(path: PathLike) -> Iterator[IO[bytes]]:
     """A file, compressed as its suffix says, that replaces `path` only once it is whole."""
     path = check_output(path)
     if path.exists() and not stat.S_ISREG(path.stat().st_mode):
-        with _naming(path), path.open("wb") as device:  # A pipe or device must not be replaced.
+        with naming(path), path.open("wb") as device:  # A pipe or device must not be replaced.
             yield device
         return
     target = path.resolve()
     partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
     try:
-        with _naming(path), partial.open("wb") as file:
+        with naming(path), partial.open("wb") as file:
             coded = _coded(path.name, file, "wb")
             with contextlib.nullcontext() if coded is file else coded:
                 yield coded
@@ -175,6 +186,15 @@ def cache_folder(kind: str) -> pathlib.Path:
     return folder
 
 
+def content_key(paths: Iterable[pathlib.Path]) -> list[Any]:
+    """What decides how the files read: their bytes, and the suffixes that name a compression."""
+    key: list[Any] = []
+    for path in paths:
+        with path.open("rb") as file:
+            key += [path.suffixes, hashlib.file_digest(file, "sha256").hexdigest()]
+    return key
+
+
 def cached(kind: str, key: str, build: Callable[[pathlib.Path], None]) -> pathlib.Path:
     """The cache's folder for `key`, which `build` fills on first use, in one process only."""
     folder = cache_folder(kind) / key
@@ -184,7 +204,7 @@ def cached(kind: str, key: str, build: Callable[[pathlib.Path], None]) -> pathli
             shutil.rmtree(partial, ignore_errors=True)
             partial.mkdir()
             try:
-                with _naming(folder.parent):
+                with naming(folder.parent):
                     build(partial)
                 partial.rename(folder)
             finally:

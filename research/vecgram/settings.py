@@ -48,6 +48,13 @@ def setting(
     return dataclasses.field(default=default, kw_only=optional, metadata={"spec": spec})
 
 
+def redefault(settings: Any, name: str, default: Any, help: str | None = None) -> Any:
+    """Declares an inherited field again, with another default."""
+    field = settings.__dataclass_fields__[name]
+    spec = dataclasses.replace(field.metadata["spec"], help=help or field.metadata["spec"].help)
+    return dataclasses.field(default=default, kw_only=field.kw_only, metadata={"spec": spec})
+
+
 def specs(settings: Any) -> dict[str, Spec]:
     return {field.name: field.metadata["spec"] for field in dataclasses.fields(settings)}
 
@@ -94,6 +101,11 @@ class Settings:
             if value is not None or field.default is not None:
                 value = _checked(field.name, value, field.metadata["spec"])
                 object.__setattr__(self, field.name, value)
+
+
+class CommonSettings(Settings):
+    seed: int = setting(0, "Seed of all random numbers.", low=0, high=2**32 - 1)
+    progress: bool = setting(True, "Show progress bars, and a line per epoch.", identity=False)
 
 
 def command(settings: Callable[P, S]) -> Callable[[Callable[[S], R]], Callable[P, R]]:

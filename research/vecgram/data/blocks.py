@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from vecgram.data.corpus import Corpus
+from vecgram.data.subsampling import Subsampler
 
 _MAX_PIECE = 1 << 15
 
@@ -27,32 +27,22 @@ class Blocks(NamedTuple):
     tokens: int  # The stretch of corpus that they stand for, before anything was dropped.
 
 
-def keep_probability(counts: np.ndarray, threshold: float, rule: str = "code") -> np.ndarray:
-    """P(keep) = √(t/f) + t/f as in word2vec.c, or √(t/f) as in Mikolov et al. (2013b)."""
-    if not threshold:
-        return np.ones(len(counts))
-    ratio = threshold * counts.sum() / counts
-    return np.minimum(1, np.sqrt(ratio) + (ratio if rule == "code" else 0))
-
-
 @dataclasses.dataclass(frozen=True)
 class BlockStream:
-    corpus: Corpus
-    keep: np.ndarray  # [words]: the probability of keeping a token.
+    text: Subsampler
     size: int
     window: int
     round_tokens: int
-    seed: int
     lanes: int = 1
 
     @functools.cached_property
     def rounds(self) -> int:
         """Rounds in an epoch."""
-        return math.ceil(self.corpus.tokens / self.round_tokens)
+        return math.ceil(self.text.corpus.tokens / self.round_tokens)
 
     @functools.cached_property
     def _pieces_per_round(self) -> int:
-        length = self.corpus.tokens / self.rounds
+        length = self.text.corpus.tokens / self.rounds
         return max(math.ceil(length / _MAX_PIECE), min(16, math.ceil(length / 4096)))
 
     @functools.cached_property
@@ -60,37 +50,12 @@ class BlockStream:
         """The most blocks that a round can have."""
         # One piece wraps around the corpus's end, and each part may end in a partial block.
         pieces = self._pieces_per_round
-        return math.ceil((self.corpus.tokens / self.rounds + pieces) / self.size) + pieces + 1
-
-    @functools.cached_property
-    def _thresholds(self) -> np.ndarray:
-        """By rank in the store: a token stays if 31 random bits are below this."""
-        keep = np.append(self.keep, 0)[self.corpus.id_of_rank]
-        return np.ceil(keep * 2**31).astype(np.uint32)
-
-    def _kept(self, epoch: int, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
-        """Ids and positions (from `start`) of the tokens kept, whatever range asks for them."""
-        ranks = self.corpus.store.read(start, stop)
-        generator = np.random.PCG64([self.seed, 0, epoch]).advance(start // 2)
-        bits = generator.random_raw(len(ranks) // 2 + 1).view(np.uint32)[start % 2 :]
-        places = np.flatnonzero(bits[: len(ranks)] >> 1 < self._thresholds.take(ranks))
-        return self.corpus.id_of_rank.take(ranks.take(places)), places
+        return math.ceil((self.text.corpus.tokens / self.rounds + pieces) / self.size) + pieces + 1
 
     def _piece(self, epoch: int, start: int, stop: int) -> tuple[np.ndarray, ...]:
         """The blocks whose centres lie between `start` and `stop`."""
-        w, ends = self.window, self.corpus.store.line_ends
-        first, last = np.searchsorted(ends, [start, stop - 1], "right")
-        line_start, line_stop = int(ends[first - 1]) if first else 0, int(ends[last])
-        margin = 16 * w
-        while True:  # Dropped tokens widen a window, so its reach in the corpus is unbounded.
-            low, high = max(line_start, start - margin), min(line_stop, stop + margin)
-            ids, places = self._kept(epoch, low, high)
-            i, j = np.searchsorted(places, [start - low, stop - low])
-            if (i >= w or low == line_start) and (len(ids) - j >= w or high == line_stop):
-                break
-            margin *= 8
-        lengths = np.diff(np.searchsorted(places, ends[first : last + 1] - low), prepend=0)
-        lines = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
+        w = self.window
+        ids, lines, i, j = self.text.around(epoch, start, stop, w)
         centers = np.minimum(self.size, np.arange(j - i, 0, -self.size))
 
         def cut(values: np.ndarray, fill: int) -> np.ndarray:
@@ -101,8 +66,8 @@ class BlockStream:
         return cut(ids, 0), cut(lines, -1), centers
 
     def round(self, epoch: int, index: int) -> Blocks:
-        total, count = self.corpus.tokens, self._pieces_per_round
-        rng = np.random.default_rng([self.seed, 1, epoch])
+        total, count = self.text.corpus.tokens, self._pieces_per_round
+        rng = np.random.default_rng([self.text.seed, 1, epoch])
         shift, pieces = int(rng.integers(total)), self.rounds * count
         spans = []
         for piece in rng.permutation(pieces)[index * count : (index + 1) * count].tolist():

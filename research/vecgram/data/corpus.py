@@ -1,5 +1,6 @@
 """A corpus: a vocabulary in memory, and token ids that stream from disk."""
 
+import copy
 import dataclasses
 import hashlib
 import json
@@ -20,20 +21,13 @@ from vecgram.errors import VecgramError, log
 from vecgram.settings import CODE, REQUIRED, Settings, check_encoding, command, setting
 
 
-class CorpusSettings(Settings):
+class TextSettings(Settings):
     corpus: Any = setting(
         REQUIRED,
         "Text with a sentence a line, or one endless line: a file (plain, .gz, .bz2, .xz, .zip, "
         ".tar), a folder, a glob or a data set's name (text8).",
         kind=object,
         identity=False,
-    )
-    min_count: int | None = setting(
-        None, "Leave out words seen fewer times. Default: 5.", kind=int, low=0
-    )
-    max_words: int | None = setting(None, "Keep only the most frequent words.", kind=int, low=1)
-    unknown: str | None = setting(
-        None, "Map the words left out to this token, such as <unk>; else drop them.", kind=str
     )
     tokenizer: Any = setting(
         "whitespace",
@@ -44,6 +38,16 @@ class CorpusSettings(Settings):
     encoding: str = setting("utf-8", "The text's encoding.", identity=False)
     errors: str = setting(
         "strict", "What to do with bad bytes.", choices=("strict", "replace"), identity=False
+    )
+
+
+class CorpusSettings(TextSettings):
+    min_count: int | None = setting(
+        None, "Leave out words seen fewer times. Default: 5.", kind=int, low=0
+    )
+    max_words: int | None = setting(None, "Keep only the most frequent words.", kind=int, low=1)
+    unknown: str | None = setting(
+        None, "Map the words left out to this token, such as <unk>; else drop them.", kind=str
     )
 
 
@@ -65,7 +69,7 @@ class Store:
         self.repairs: int = vocabulary["repairs"]
         self.fingerprint: str = vocabulary["fingerprint"]
         self.line_ends = np.zeros(0, np.int64)
-        if self.tokens:
+        if (folder / "line_ends").stat().st_size:
             self.line_ends = np.asarray(np.memmap(folder / "line_ends", np.int64, "r"))
         # Held open, so that clearing the cache does not stop a run.
         self._ids = os.open(folder / "ids", os.O_RDONLY)
@@ -136,6 +140,16 @@ class Corpus:
         self.words, self.counts = [words[i] for i in order], counts[order]
         self.id_of_rank = np.argsort(order).astype(np.int32)[ids]
 
+    def with_words(self, words: list[str]) -> "Corpus":
+        """The same text under a given vocabulary, some of which it may not have."""
+        index, other = {word: i for i, word in enumerate(words)}, copy.copy(self)
+        ids = np.array([index.get(word, -1) for word in self.store.words], np.int32)
+        if not (ids >= 0).any():
+            raise VecgramError("The corpus has none of the vocabulary's words.")
+        other.words, other.id_of_rank = words, ids
+        other.counts = np.bincount(ids + 1, self.store.counts, len(words) + 1)[1:].astype(np.int64)
+        return other
+
     def recorded(self, s: Any) -> Any:
         """The settings `s`, with the cut-offs that this corpus was made under."""
         return dataclasses.replace(
@@ -156,17 +170,18 @@ class Corpus:
         return f"<Corpus of {self.tokens:,} tokens, {len(self.words):,} words>"
 
 
-def _cache_key(paths: list[pathlib.Path], s: CorpusSettings) -> str:
-    parts = [store.FORMAT, s.tokenizer, s.encoding, s.errors]
-    for path in paths:
-        with path.open("rb") as file:
-            parts += [path.suffixes, hashlib.file_digest(file, "sha256").hexdigest()]
+def _cache_key(paths: list[pathlib.Path], s: TextSettings) -> str:
+    parts = [store.FORMAT, s.tokenizer, s.encoding, s.errors, *files.content_key(paths)]
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
 
 
-def _encode(s: CorpusSettings) -> Store:
+def text_reader(s: TextSettings) -> TextReader:
     check_encoding(s.encoding)
-    reader = TextReader(tokenizers.find_tokenizer(s.tokenizer), s.encoding, s.errors == "replace")
+    return TextReader(tokenizers.find_tokenizer(s.tokenizer), s.encoding, s.errors == "replace")
+
+
+def _encode(s: TextSettings) -> Store:
+    reader = text_reader(s)
     if not isinstance(s.corpus, str | os.PathLike):
         if not isinstance(s.corpus, Iterable):
             raise VecgramError(f"A corpus is a path or an iterable of lines, not {s.corpus!r}.")

@@ -22,6 +22,13 @@ def input_files(source: object) -> list[pathlib.Path]:
     return find_files(source) if isinstance(source, str | os.PathLike) else []
 
 
+def find_file(source: object) -> pathlib.Path:
+    """The one file that `source` stands for."""
+    if len(paths := input_files(source)) != 1:
+        raise VecgramError(f"{str(source)[:200]} holds {len(paths)} files; name one of them.")
+    return paths[0]
+
+
 def find_files(source: files.PathLike) -> list[pathlib.Path]:
     """The files that `source` stands for, by name, less hidden files and run folders."""
     name = os.fspath(source)

@@ -1,19 +1,16 @@
 """From files or Python iterables to chunks of tokens, in bounded memory."""
 
-import collections
-import concurrent.futures
 import dataclasses
 import itertools
-import os
 import pathlib
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from vecgram import files
+from vecgram import files, threads
 from vecgram.data import tokenizers
 from vecgram.errors import VecgramError
 
@@ -82,21 +79,21 @@ class TextReader:
         if rest or not ended:
             yield self._checked(rest, name, line) + "\n"
 
+    def texts(self, name: str, file: IO[bytes]) -> Iterator[str]:
+        """A file's text, in parts that cut no token. The last ends in a line end."""
+        return self._whole_tokens(name, files.text_blocks(name, file, self.encoding, BLOCK))
+
     def _chunks(self, texts: Iterable[str]) -> Iterator[Chunk]:
         if self.tokenize not in tokenizers.BUILT_IN.values():  # It may not be thread-safe.
-            return (_chunk(self.tokenize(text)) for text in texts)
-        return _in_threads(lambda text: _chunk(self.tokenize(text)), _joined(texts))
+            yield from (_chunk(self.tokenize(text)) for text in texts)
+        else:
+            yield from threads.in_threads(lambda text: _chunk(self.tokenize(text)), _joined(texts))
+        pa.default_memory_pool().release_unused()
 
     def read_files(self, paths: Iterable[pathlib.Path]) -> Iterator[Chunk]:
         """The tokens of the files in turn. A file's end is a line end."""
-        return self._chunks(
-            text
-            for path in paths
-            for name, file in files.members(path)
-            for text in self._whole_tokens(
-                name, files.text_blocks(name, file, self.encoding, BLOCK)
-            )
-        )
+        members = (member for path in paths for member in files.members(path))
+        return self._chunks(text for member in members for text in self.texts(*member))
 
     def read_lines(self, lines: Iterable[Any]) -> Iterator[Chunk]:
         """The tokens of an iterable of lines, each a string or a list of tokens."""
@@ -120,16 +117,3 @@ def _joined(texts: Iterable[str]) -> Iterator[str]:
             held, size = [], 0
     if held:
         yield "".join(held)
-
-
-def _in_threads(function: Callable[[str], Chunk], texts: Iterable[str]) -> Iterator[Chunk]:
-    """An ordered parallel map that reads only a little ahead. Arrow releases the GIL."""
-    workers = min(4, os.cpu_count() or 1)
-    with concurrent.futures.ThreadPoolExecutor(workers) as pool:
-        pending: collections.deque[concurrent.futures.Future[Chunk]] = collections.deque()
-        for text in texts:
-            pending.append(pool.submit(function, text))
-            if len(pending) > workers:
-                yield pending.popleft().result()
-        yield from (future.result() for future in pending)
-    pa.default_memory_pool().release_unused()

@@ -7,7 +7,7 @@ import numpy as np
 
 from vecgram.data.blocks import BlockStream
 from vecgram.embeddings.noise import Noise
-from vecgram.training.loop import Round
+from vecgram.training.loop import Round, measured_steps
 
 
 class Batch(NamedTuple):
@@ -47,9 +47,6 @@ class Batches:
             padded[:count] = values
             return padded.reshape(capacity, *shape, *values.shape[1:])
 
-        def each_replica(values: np.ndarray) -> np.ndarray:
-            return np.repeat(values[:, None], s.replicas, 1)
-
         reach = (np.arange(s.block) < blocks.centers[:, None]).view(np.int8)
         if s.dynamic_window and s.sample_window:
             reach = reach * rng.integers(1, s.window + 1, reach.shape, np.int8)
@@ -64,7 +61,7 @@ class Batches:
             stacked(blocks.lines),
             stacked(reach),
             noise,
-            each_replica(learning_rate(s.learning_rate, progress)),
-            each_replica(step % s.loss_every == rng.integers(s.loss_every)),
+            np.repeat(learning_rate(s.learning_rate, progress)[:, None], s.replicas, 1),
+            measured_steps(s, rng, capacity),
         )
         return Round(batch, steps, blocks.tokens)

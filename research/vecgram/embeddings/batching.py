@@ -15,6 +15,8 @@ import jax.numpy as jnp
 from jax.extend import core
 
 from vecgram.embeddings import band
+from vecgram.embeddings.arguments import VECTOR_ARGUMENTS
+from vecgram.training.objective import Objective
 
 # The axes that a value can vary along, in the order in which it holds them. The long ones come
 # last, where XLA vectorises.
@@ -141,9 +143,13 @@ def _with_dots(eqns: list[Any], dim: int) -> Iterator[Any]:
 
 
 def losses(
-    jaxpr: core.ClosedJaxpr, arguments: Mapping[str, Mapped], axes: str, layout: Layout
+    objective: Objective, offered: Mapping[str, Mapped], axes: str, layout: Layout
 ) -> jax.Array:
     """The loss of every example, in an array that broadcasts over `axes`."""
+    jaxpr, arguments = objective.jaxpr, {name: offered[name] for name in objective.needs}
+    for name in arguments.keys() & VECTOR_ARGUMENTS:
+        padded, own_axes, _ = arguments[name]
+        arguments[name] = Mapped(padded[..., : layout.dim], own_axes, padded)
     leaves = [
         x._replace(value=leaf)
         for _, x in sorted(arguments.items())

@@ -5,16 +5,13 @@ Shapes: B blocks, each of T centres among W = T + 2·window tokens; O = 2·windo
 
 from typing import Any, NamedTuple
 
-import jax
-import jax.numpy as jnp
 from jax.lax import optimization_barrier
 from jaxtyping import Array, Float
 
 from vecgram.embeddings import batching
-from vecgram.embeddings.arguments import VECTOR_ARGUMENTS
 from vecgram.embeddings.batches import Batch
 from vecgram.embeddings.batching import Layout, Mapped
-from vecgram.embeddings.settings import pairs_per_token, predictions_per_token
+from vecgram.embeddings.defaults import pairs_per_token, predictions_per_token
 from vecgram.training import rows
 from vecgram.training.objective import Objective
 
@@ -52,17 +49,7 @@ class Context(NamedTuple):
 
     def losses(self, offered: dict[str, Mapped], axes: str) -> Array:
         """The objective's value for every example."""
-        arguments = {name: offered[name] for name in self.objective.needs}
-        for name in arguments.keys() & VECTOR_ARGUMENTS:
-            padded, own_axes, _ = arguments[name]
-            arguments[name] = Mapped(padded[..., : self.s.dim], own_axes, padded)
-        return batching.losses(self.objective.jaxpr, arguments, axes, self.layout)
-
-    def step_dense(self, dense: Any, gradient: Any, weight: Array) -> Any:
-        if not dense:
-            return dense
-        mean = jax.tree.map(lambda summed: summed / jnp.maximum(weight, 1), gradient)
-        return self.objective.step_dense(dense, mean)
+        return batching.losses(self.objective, offered, axes, self.layout)
 
     def input_step(self, ids: Array, repeats: Array) -> Array:
         return self._step(self.constants.input_terms, ids, repeats * pairs_per_token(self.s))

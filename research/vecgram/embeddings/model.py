@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from vecgram.data.blocks import BlockStream, keep_probability
+from vecgram.data.blocks import BlockStream
 from vecgram.data.corpus import Corpus
+from vecgram.data.subsampling import Subsampler, keep_probability
 from vecgram.embeddings import arguments, context, huffman, noise, step, tree_layer
 from vecgram.embeddings.batches import Batches
-from vecgram.embeddings.settings import pairs_per_token, predictions_per_token
-from vecgram.errors import VecgramError
+from vecgram.embeddings.defaults import pairs_per_token, predictions_per_token
+from vecgram.errors import VecgramError, check_memory
 from vecgram.training import compiler, rows
 from vecgram.training.objective import Objective
 from vecgram.training.replicas import Params, Replicas
@@ -19,14 +20,13 @@ from vecgram.vectors.table import Vectors
 
 _NODES_PER_RUN = 5
 _NGRAMS_PER_RUN = 4
-_TOP_NODES = 16  # Pays only in skip-gram, where a path meets several inputs.
+_TOP_NODES = {"skipgram": 16, "cbow": 8}  # In skip-gram a path meets several inputs.
 
 
 class Model:
     def __init__(self, s: Any, corpus: Corpus, objective: Objective):
         self.s, self.corpus, self.objective = s, corpus, objective
-        # Rows are padded with zeros to whole SIMD registers: 104 columns run faster than 100.
-        self.width = -(-s.dim // 8) * 8
+        self.width = rows.padded_width(s.dim)
         words, needs = len(corpus.words), set(objective.needs)
         keep = keep_probability(corpus.counts, s.subsample, s.subsample_rule)
         self.frequency = corpus.counts * keep / (corpus.counts @ keep)
@@ -39,7 +39,7 @@ class Model:
             if words < 2:
                 raise VecgramError("Hierarchical softmax needs at least two words.")
             lengths, nodes, signs = huffman.huffman_paths(corpus.counts)
-            top = 0 if "offset" in needs or s.model == "cbow" else min(_TOP_NODES, words - 1)
+            top = 0 if "offset" in needs else min(_TOP_NODES[s.model], words - 1)
             paths = tree_layer.split_paths(lengths, 2 * nodes + (signs < 0), top, _NODES_PER_RUN)
             output_uses = np.bincount(nodes, np.repeat(per_step, lengths))
         elif "outputs" in needs:  # A fitted softmax pushes on a row as often as the data pulls.
@@ -62,10 +62,11 @@ class Model:
             offsets = 2 * s.window if s.model == "skipgram" else 1
             noise_shape = (s.tokens_per_step // s.block, offsets, s.block, s.negatives)
         lanes = s.replicas * s.tokens_per_step // s.block
-        stream = BlockStream(corpus, keep, s.block, s.window, s.merge_every, s.seed, lanes)
+        text = Subsampler(corpus, keep, s.seed)
+        stream = BlockStream(text, s.block, s.window, s.merge_every, lanes)
         self.batches = Batches(s, stream, unigrams, noise_shape)
         self.table_bytes = 4 * self.width * (len(input_uses) + len(output_uses))
-        compiler.check_memory(self.table_bytes * (2 * s.replicas if compiler.on_cpu() else 1))
+        check_memory(self.table_bytes * (2 * s.replicas if compiler.on_cpu() else 1))
         one_step = functools.partial(step.step, s, objective)
         self.replicas = Replicas(one_step, self.constants, s.replicas)
 
@@ -95,18 +96,10 @@ class Model:
     def init(self, known: np.ndarray, start: np.ndarray) -> Params:
         """Inputs uniform in ±0.5/d, but for the words `known`, whose vectors are `start`."""
         s, rng = self.s, np.random.default_rng([self.s.seed, 4])
-
-        def uniform(count: int) -> np.ndarray:
-            table = rng.random((count, self.width), np.float32)
-            table -= 0.5
-            table /= s.dim
-            table[:, s.dim :] = 0
-            return table
-
         count = len(self.constants.output_terms)
         tables = {
-            "input": uniform(len(self.constants.input_terms)),
-            "output": uniform(count)
+            "input": rows.uniform_table(rng, len(self.constants.input_terms), s.dim),
+            "output": rows.uniform_table(rng, count, s.dim)
             if s.random_outputs
             else np.zeros((count, self.width), np.float32),
         }

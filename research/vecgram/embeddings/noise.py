@@ -7,13 +7,14 @@ import numpy as np
 
 class Noise(NamedTuple):
     q: np.ndarray  # [words]
-    stay: np.ndarray  # The chance that a draw of slot i gives word i,
-    alias: np.ndarray  # and the word that it gives otherwise.
+    stay: np.ndarray  # The chance that a draw of slot i gives word i.
+    words: np.ndarray  # [words, 2]: i, and the word that its slot gives otherwise.
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
-        slots = rng.integers(len(self.q), size=shape, dtype=np.int32)
-        stays = rng.random(shape, np.float32) < self.stay.take(slots)
-        return np.where(stays, slots, self.alias.take(slots))
+        places = rng.random(shape) * len(self.q)  # The whole part is the slot, the rest the coin.
+        slots = places.astype(np.intp)
+        places -= slots
+        return self.words.take(2 * slots + (places >= self.stay.take(slots)))
 
 
 def unigram_noise(counts: np.ndarray, exponent: float) -> Noise:
@@ -29,4 +30,5 @@ def unigram_noise(counts: np.ndarray, exponent: float) -> Noise:
         mass[j] -= 1 - mass[i]
         if mass[j] < 1:
             small.append(large.pop())
-    return Noise(q, np.array(mass, np.float32), np.array(alias, np.int32))
+    words = np.stack([np.arange(len(q)), alias], 1).astype(np.int32)
+    return Noise(q, np.array(mass, np.float32), words)

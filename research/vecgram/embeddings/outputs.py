@@ -74,5 +74,5 @@ def rows_layer(
         every_row = jnp.arange(len(tables["output"]))
         tables["output"] += c.output_step(every_row, 0) * gradient["outputs"]
     weight = rows.total(weights)
-    dense = c.step_dense(params.dense, gradient.get("params"), weight)
+    dense = c.objective.step_on_mean(params.dense, gradient.get("params"), weight)
     return Params(tables, dense), gradient, jnp.stack([total, weight])

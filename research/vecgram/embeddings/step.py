@@ -67,7 +67,10 @@ def step(
 ) -> tuple[Params, Array]:
     """The parameters after one batch, and its [summed loss, weight] if it is measured."""
     ids, real = batch.ids, (batch.lines >= 0) & (batch.reach[:, :1] > 0)
-    repeats = ((ids[:, :, None] == ids[:, None]) & real[:, None]).sum(-1, jnp.float32) - real
+    others = jnp.where(real, ids, -1)  # Padded to the length that XLA's vector loop takes at once.
+    others = jnp.pad(others, ((0, 0), (0, -ids.shape[1] % 32)), constant_values=-1)
+    equal = ids[:, :, None] == optimization_barrier(others)[:, None]
+    repeats = (equal.sum(-1) - real).astype(jnp.float32)
     c = Context(s, objective, constants, batch, optimization_barrier(repeats))
     weights = jax.vmap(functools.partial(pair_weights, s))(batch.lines, batch.reach)
     used = ids, real, c.repeats

@@ -113,7 +113,7 @@ def _tree_layer(c: Context, params: Params, vectors: Float[Array, "B n d"], *use
     own_params, weight = params.dense and params.dense[0], rows.total(inputs.weights)
     sums = _top_nodes(c, inputs, params.tables["output"], own_params)
     sums = _deep_nodes(c, inputs, sums, own_params)
-    dense = c.step_dense(params.dense, sums.own_params, weight)
+    dense = c.objective.step_on_mean(params.dense, sums.own_params, weight)
     params = Params({**params.tables, "output": sums.table}, dense)
     return params, {"center": sums.vectors.reshape(vectors.shape)}, jnp.stack([sums.loss, weight])
 

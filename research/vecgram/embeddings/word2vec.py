@@ -10,33 +10,16 @@ from vecgram import files
 from vecgram.data import user_code
 from vecgram.data.corpus import Corpus, open_corpus
 from vecgram.embeddings import arguments, objectives
+from vecgram.embeddings.defaults import with_defaults
 from vecgram.embeddings.model import Model
-from vecgram.embeddings.settings import Word2VecSettings, with_defaults
+from vecgram.embeddings.settings import Word2VecSettings
+from vecgram.embeddings.trained import TrainedVectors
 from vecgram.errors import VecgramError, log
 from vecgram.settings import command
 from vecgram.training import compiler, loop, metrics, objective, run_folder
 from vecgram.vectors import evaluation, writing
 from vecgram.vectors.loading import load_vectors
 from vecgram.vectors.table import Vectors
-
-
-class TrainedVectors(Vectors):
-    """Vectors, with the rest of what their run made.
-
-    Attributes:
-        results: What results.json holds.
-        history: A dict per epoch, as in metrics.jsonl.
-        tables: "input" and "output" rows, and "bias" if the objective has one.
-        params: The objective's own parameters, or None.
-        settings: The settings, with every default decided.
-    """
-
-    def __init__(self, model: Model, outcome: loop.Outcome, results: dict[str, Any]):
-        vectors = model.vectors(outcome.params)
-        super().__init__(vectors.words, vectors.matrix, vectors.subwords)
-        self.results, self.history, self.settings = results, outcome.progress.history, model.s
-        self.tables = {name: x[:, : model.s.dim] for name, x in outcome.params.tables.items()}
-        self.params = outcome.params.dense[0] if outcome.params.dense else None
 
 
 def _trace(s: Word2VecSettings, function: Callable[..., Any], words: int) -> objective.Objective:
@@ -76,9 +59,7 @@ def _starting_rows(given: Vectors | None, corpus: Corpus) -> tuple[np.ndarray, n
 
 def _task(model: Model, start: tuple[np.ndarray, np.ndarray], tests: evaluation.Tests) -> loop.Task:
     def evaluate(params: Any) -> dict[str, Any]:
-        if not any(tests):
-            return {}
-        return evaluation.flat_scores(evaluation.score(model.vectors(params), tests, model.s, 0))
+        return evaluation.run_scores(model.vectors(params), tests, model.s) if any(tests) else {}
 
     advice = "Try a lower --learning_rate" + ("." if model.s.damping else ", or --damping.")
     if model.objective.function not in objectives.BUILT_IN.values() and not model.s.random_outputs:
@@ -114,8 +95,8 @@ def word2vec(s: Word2VecSettings) -> TrainedVectors:
     if function not in objectives.BUILT_IN.values():  # Its faults should not wait for the corpus.
         _trace(with_defaults(s, needs, words=2, tokens=1), function, 2)
     tests, given = evaluation.read_tests(s), _given_vectors(s)
-    if s.missing == "subwords" and not s.subwords:
-        raise VecgramError("--missing=subwords needs --subwords.")
+    if not s.subwords:
+        evaluation.check_no_subwords(s)
     with run_folder.open_run(s.workdir, "word2vec") as run:
         if run:
             s = run.inherit(s)
@@ -137,22 +118,27 @@ def word2vec(s: Word2VecSettings) -> TrainedVectors:
         del given
         fingerprints = _fingerprints(model, start)
         if run:
-            writing.check_words(corpus.words)
+            files.check_words(corpus.words)
             run.claim(s, fingerprints)
         task = _task(model, start, tests)
         outcome = loop.train(task, s, run.path if run else None)
-        results = loop.summary(task, outcome) | {
-            "finished": len(outcome.progress.history) == s.epochs,
+        results = loop.summary(task, s, outcome) | {
             "tokens": corpus.tokens,
             "vocabulary": len(corpus.words),
             "repairs": corpus.repairs,
             "started_words": len(start[0]),
             "corpus_fingerprint": fingerprints["corpus"],
             "vectors_fingerprint": fingerprints["starting vectors"] if len(start[0]) else None,
-            **run_folder.environment(),
         }
-        vectors = TrainedVectors(model, outcome, results)
+        vectors = TrainedVectors(
+            model.vectors(outcome.params),
+            s,
+            results,
+            outcome.progress.history,
+            {name: table[:, : s.dim] for name, table in outcome.params.tables.items()},
+            outcome.params.dense[0] if outcome.params.dense else None,
+        )
         if run:
             writing.save_vectors(vectors, run.path / "vectors.bin")
-            files.write_json(run.path / "results.json", results)
+            run.finish(results)
     return vectors

@@ -1,25 +1,19 @@
 """The `plot` command: a two-dimensional map of words."""
 
-import contextlib
-import pathlib
-import warnings
 from typing import Any
 
 import numpy as np
-from matplotlib import font_manager
-from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 
-from vecgram import files
-from vecgram.errors import VecgramError, log
-from vecgram.reports import projection
+from vecgram.errors import VecgramError
+from vecgram.reports import pictures, projection
+from vecgram.reports.fonts import label_style
 from vecgram.reports.tables import printable
 from vecgram.settings import command, setting
 from vecgram.vectors.loading import VectorSettings, open_vectors
 from vecgram.vectors.table import Vectors, unit
 
 MAX_WORDS = 2000
-_DEFAULT_FONT = "DejaVu Sans"
 
 
 class PlotSettings(VectorSettings):
@@ -28,29 +22,6 @@ class PlotSettings(VectorSettings):
     neighbors: int = setting(0, "Also show this many neighbours of each.", low=0, high=MAX_WORDS)
     count: int = setting(200, "Without --words, show the first words.", low=1, high=MAX_WORDS)
     method: str = setting("pca", "The projection.", choices=("pca", "tsne"))
-
-
-def fonts_for(text: str) -> list[str]:
-    """The default font, then such system fonts as supply the characters that it lacks."""
-    missing, families = {ord(c) for c in text if not c.isspace()}, [_DEFAULT_FONT]
-    missing -= font_manager.get_font(font_manager.findfont(_DEFAULT_FONT)).get_charmap().keys()
-    # Searched afresh: matplotlib's own list misses fonts installed since it was made.
-    paths = font_manager.findSystemFonts() if missing else []
-    for path in sorted(paths, key=lambda path: ("Regular" not in path, "Sans" not in path, path)):
-        with contextlib.suppress(RuntimeError, OSError, NotImplementedError):  # Bitmap fonts.
-            font = font_manager.get_font(path)
-            if found := missing & font.get_charmap().keys():
-                font_manager.fontManager.addfont(path)
-                families.append(font.family_name)
-                missing -= found
-        if not missing:
-            return families
-    if missing:
-        log.warning(
-            f"No installed font has {len(missing)} of the characters, such as "
-            f"{chr(min(missing))!r}. For Chinese, Japanese or Korean, install Noto Sans CJK."
-        )
-    return families
 
 
 def _groups(vectors: Vectors, s: PlotSettings) -> dict[str, int]:
@@ -75,11 +46,7 @@ def draw(words: list[str], points: np.ndarray, groups: list[int]) -> Figure:
     colors = [f"C{group % 10}" for group in groups]
     axes.scatter(points[:, 0], points[:, 1], s=14, c=colors)
     labels = [printable(word) for word in words]
-    style: dict[str, Any] = {
-        "fontfamily": fonts_for("".join(labels)),
-        "parse_math": False,
-        "usetex": False,
-    }
+    style = label_style("".join(labels))
     for label, point in zip(labels, points, strict=True):
         axes.annotate(label, point, (3, 3), textcoords="offset points", fontsize=9, **style)
     return figure
@@ -89,17 +56,12 @@ def draw(words: list[str], points: np.ndarray, groups: list[int]) -> Figure:
 def plot(s: PlotSettings) -> Figure:
     """Draws a map of words, saves it if there is an `output`, and returns the figure."""
     if s.output is not None:
-        kind = pathlib.Path(s.output).suffix[1:].lower()
-        if kind not in FigureCanvasBase.get_supported_filetypes().keys() - {"pgf"}:
-            raise VecgramError(f"--output must end in .png, .svg or .pdf, unlike {s.output}.")
-        files.check_output(s.output)
+        pictures.check_picture("output", s.output)
     vectors = open_vectors(s)
     groups = _groups(vectors, s)
     project = projection.tsne if s.method == "tsne" else projection.pca
     points = project(unit(np.array([vectors[word] for word in groups])))
     figure = draw(list(groups), points, list(groups.values()))
     if s.output is not None:
-        with files.atomic_write(s.output) as file, warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing")  # Said once, by fonts_for.
-            figure.savefig(file, format=kind)
+        pictures.save(figure, s.output)
     return figure

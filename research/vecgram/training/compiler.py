@@ -7,27 +7,24 @@ from typing import Any
 
 import jax
 
-from vecgram.errors import VecgramError
+from vecgram.threads import cores
 
-# None of these changes what is computed.
+# These change the speed, and at most the order of a sum.
 _CPU_OPTIONS = {
     # Otherwise a table that is gathered from twice is copied whole at every step.
     "xla_cpu_copy_insertion_use_region_analysis": True,
     # The first splits a dot product into slow windows; the second removes optimization_barrier
-    # before fusion, so that a gather is repeated for each element that reads it.
-    "xla_disable_hlo_passes": "tree_reduction_rewriter,cse_barrier_expander",
+    # before fusion, so that a gather is repeated for each element that reads it; the third hands
+    # half of each operation to another thread, whose core is busy with a replica of its own.
+    "xla_disable_hlo_passes": (
+        "tree_reduction_rewriter,cse_barrier_expander,cpu-parallel-task-assigner"
+    ),
     # Leave multiply-and-sum to XLA's own loops: the library would write out the products first.
     "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT",
     # Each replica has one core.
     "xla_cpu_multi_thread_eigen": False,
 }
 _MAX_CPU_REPLICAS = 8
-
-
-def cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 def use_all_cores() -> None:
@@ -53,11 +50,5 @@ def jit(function: Callable[..., Any], **options: Any) -> Any:
     return jax.jit(function, compiler_options=_CPU_OPTIONS if on_cpu() else None, **options)
 
 
-def check_memory(size: int) -> None:
-    """Refuses a model of `size` bytes that this machine cannot hold."""
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    if size > memory:
-        raise VecgramError(
-            f"These settings need about {size / 1e9:,.1f} GB of memory, and this machine has "
-            f"{memory / 1e9:,.1f} GB."
-        )
+def devices() -> str:
+    return f"{jax.device_count()} × {jax.devices()[0].device_kind}"

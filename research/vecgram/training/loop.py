@@ -16,7 +16,7 @@ import numpy as np
 
 from vecgram import files
 from vecgram.errors import Diverged, log
-from vecgram.training import checkpoints
+from vecgram.training import checkpoints, compiler, run_folder
 from vecgram.training.metrics import Metrics
 from vecgram.training.settings import RunSettings
 
@@ -27,6 +27,12 @@ class Round(NamedTuple):
     batch: Any
     steps: int
     examples: int
+
+
+def measured_steps(s: Any, rng: np.random.Generator, steps: int) -> np.ndarray:
+    """[steps, replicas]: where to compute the loss. The random start makes its mean unbiased."""
+    measured = np.arange(steps) % s.loss_every == rng.integers(s.loss_every)
+    return np.repeat(measured[:, None], s.replicas, 1)
 
 
 class Engine(Protocol):
@@ -47,6 +53,7 @@ class Task:
     unit: str  # What an example is, in the plural.
     evaluate: Callable[[Any], dict[str, Any]]  # Scores for each epoch's metrics.
     advice: str  # What to try after divergence.
+    brief: bool = False  # Epochs take moments: they get no checkpoint or printed line each.
 
 
 @dataclasses.dataclass
@@ -168,10 +175,12 @@ def train(task: Task, s: RunSettings, folder: pathlib.Path | None) -> Outcome:
             progress.seconds += took
             metrics.round(progress.step, round.examples, loss)
             if epoch_ended := progress.rounds % task.rounds == 0:
-                metrics.epoch(_end_epoch(task, progress, task.engine.params(state)))
+                row = _end_epoch(task, progress, task.engine.params(state))
+                metrics.epoch(row, printed=not task.brief)
             stopping = bool(signals)
             due = time.perf_counter() + took - saved >= s.checkpoint_seconds
-            if store and (epoch_ended or stopping or due):
+            due |= progress.rounds == last or (epoch_ended and not task.brief)
+            if store and (stopping or due):
                 store.save(progress.step, task.engine.params(state), dataclasses.asdict(progress))
                 metrics.write(progress.history)
                 saved = time.perf_counter()
@@ -185,7 +194,7 @@ def train(task: Task, s: RunSettings, folder: pathlib.Path | None) -> Outcome:
     return Outcome(task.engine.params(state), progress, resumed)
 
 
-def summary(task: Task, outcome: Outcome) -> dict[str, Any]:
+def summary(task: Task, s: RunSettings, outcome: Outcome) -> dict[str, Any]:
     """The last epoch's metrics, with speed and time taken over the whole run."""
     history = outcome.progress.history
     seconds = sum(row["seconds"] for row in history)
@@ -198,4 +207,6 @@ def summary(task: Task, outcome: Outcome) -> dict[str, Any]:
         f"{task.unit}_per_second": len(history) * task.examples / seconds,
         "train_seconds": seconds,
         "resumed_from_step": outcome.resumed_from_step,
+        "finished": len(history) == s.epochs,
+        **run_folder.environment(compiler.devices()),
     }

@@ -1,14 +1,13 @@
 """Where a run's metrics go: metrics.jsonl, TensorBoard and the terminal."""
 
-import json
 import pathlib
 import sys
 from typing import Any
 
 import tqdm
 
-from vecgram import files
 from vecgram.errors import VecgramError
+from vecgram.training.run_folder import write_history
 from vecgram.training.settings import RunSettings
 
 
@@ -55,8 +54,8 @@ class Metrics:
                 self._board.add_scalar("round_loss", loss, step)
         self._bar.update(examples)
 
-    def epoch(self, row: dict[str, Any]) -> None:
-        if self._show:
+    def epoch(self, row: dict[str, Any], printed: bool) -> None:
+        if self._show and printed:
             self._bar.write(_describe(row), sys.stderr)
         for name, value in row.items() if self._board else ():
             if isinstance(value, float):
@@ -65,8 +64,7 @@ class Metrics:
     def write(self, history: list[dict[str, Any]]) -> None:
         """Rewrites the file from the checkpoint's rows, so that a kill never doubles one."""
         if self._folder:
-            lines = (json.dumps(row, allow_nan=False) + "\n" for row in history)
-            files.write_text(self._folder / "metrics.jsonl", "".join(lines))
+            write_history(self._folder, history)
 
     def close(self) -> None:
         self._bar.close()

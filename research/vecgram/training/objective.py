@@ -73,6 +73,11 @@ class Objective:
         stepped = _plain((optax.apply_updates(params, updates), state))
         return jax.tree.map(lambda new, old: new.astype(old.dtype), stepped, dense)
 
+    def step_on_mean(self, dense: Any, gradient: Any, weight: jax.Array) -> Any:
+        """`step_dense` from the gradient of a sum of `weight` losses, if there are parameters."""
+        mean = jax.tree.map(lambda summed: summed / jnp.maximum(weight, 1), gradient)
+        return dense and self.step_dense(dense, mean)
+
     @functools.cached_property
     def program(self) -> str:
         """All that it computes, as text: the loss, its gradient and the optimiser's step."""

@@ -57,12 +57,12 @@ def _magnitude(values: Array) -> Array:
 
 def _merge_table(merged: Array, local: Array, replicas: int) -> tuple[Array, Array, Array]:
     """Both tables after the merge, and their magnitude."""
-    rows, width = merged.shape
-    size = min(rows, max(1, _CPU_MERGE_FLOATS // width)) if compiler.on_cpu() else rows
+    count, width = merged.shape
+    size = min(count, max(1, _CPU_MERGE_FLOATS // width)) if compiler.on_cpu() else count
 
     def merge_slice(i: Array, carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         merged, local, largest = carry
-        start = jnp.minimum(i * size, rows - size)  # Rows met twice have no change left to merge.
+        start = jnp.minimum(i * size, count - size)  # Rows met twice have no change left.
         old = lax.optimization_barrier(lax.dynamic_slice_in_dim(merged, start, size))
         changes = lax.dynamic_slice_in_dim(local, start, size, 1) - old
         new = lax.optimization_barrier(old + merge_changes(changes, replicas))
@@ -72,7 +72,7 @@ def _merge_table(merged: Array, local: Array, replicas: int) -> tuple[Array, Arr
             jnp.maximum(largest, _magnitude(new)),
         )
 
-    return lax.fori_loop(0, -(-rows // size), merge_slice, (merged, local, jnp.float32(0)))
+    return lax.fori_loop(0, -(-count // size), merge_slice, (merged, local, jnp.float32(0)))
 
 
 def _merge(merged: Params, local: Params, replicas: int) -> tuple[State, list[Array]]:
@@ -91,16 +91,34 @@ def _merge(merged: Params, local: Params, replicas: int) -> tuple[State, list[Ar
     return state, [result[2] for result in results.values()]
 
 
+@functools.cache
+def mesh_for(count: int) -> Mesh:
+    """As many devices as can share `count` replicas evenly."""
+    devices = max(n for n in range(1, jax.device_count() + 1) if count % n == 0)
+    if devices == 1 < count:
+        log.info(f"{count} replicas take turns on one device; see docs/runs.md.")
+    return Mesh(np.array(jax.devices()[:devices]), (AXIS,))
+
+
+def put(tree: Any, mesh: Mesh, spec: P) -> Any:
+    # A CPU device that shared NumPy's buffer could not update it in place.
+    return jax.device_put(tree, NamedSharding(mesh, spec), may_alias=False)
+
+
+def each(function: Callable[[Any], Any], replicas: Any) -> Any:
+    """Maps `function` over one device's replicas, in turn."""
+    if len(jax.tree.leaves(replicas)[0]) > 1:
+        return lax.map(function, replicas)
+    # A map of length one would copy the tables.
+    return jax.tree.map(lambda x: x[None], function(jax.tree.map(lambda x: x[0], replicas)))
+
+
 class Replicas:
     """Runs `step` on `count` replicas. With fewer devices they take turns, to the same result."""
 
     def __init__(self, step: Step, constants: Any, count: int):
-        devices = max(n for n in range(1, jax.device_count() + 1) if count % n == 0)
-        if devices == 1 < count:
-            log.info(f"{count} replicas take turns on one device; see docs/runs.md.")
-        self.count = count
-        self.mesh = Mesh(np.array(jax.devices()[:devices]), (AXIS,))
-        self.constants = self._put(constants, P())
+        self.count, self.mesh = count, mesh_for(count)
+        self.constants = put(constants, self.mesh, P())
         state = State(P(), P(AXIS))  # type: ignore[arg-type]
         sharded = jax.shard_map(
             functools.partial(self._round, step),
@@ -110,10 +128,6 @@ class Replicas:
             check_vma=False,
         )
         self.round = compiler.jit(sharded, donate_argnums=0)
-
-    def _put(self, tree: Any, spec: P) -> Any:
-        # A CPU device that shared NumPy's buffer could not update it in place.
-        return jax.device_put(tree, NamedSharding(self.mesh, spec), may_alias=False)
 
     def _round(
         self, step: Step, state: State, batch: Any, steps: Array, constants: Any
@@ -126,12 +140,7 @@ class Replicas:
             sums = jnp.zeros((len(jax.tree.leaves(batch)[0]), 2))  # Added up later, in float64.
             return lax.fori_loop(0, steps, one_step, (replica[0], sums))
 
-        replicas = state.local, jax.tree.map(lambda x: x.swapaxes(0, 1), batch)
-        if self.count == self.mesh.size:  # A map of length one would copy the tables.
-            trained = train(jax.tree.map(lambda x: x[0], replicas))
-            local, sums = jax.tree.map(lambda x: x[None], trained)
-        else:
-            local, sums = lax.map(train, replicas)
+        local, sums = each(train, (state.local, jax.tree.map(lambda x: x.swapaxes(0, 1), batch)))
         if state.merged:
             state, magnitudes = _merge(state.merged, local, self.count)
         else:
@@ -144,9 +153,9 @@ class Replicas:
         """Puts parameters on the devices."""
 
         def copies(values: Any) -> Array:
-            return self._put(np.broadcast_to(values, (self.count, *np.shape(values))), P(AXIS))
+            return put(np.broadcast_to(values, (self.count, *np.shape(values))), self.mesh, P(AXIS))
 
-        merged = self._put(params, P()) if self.count > 1 else None
+        merged = put(params, self.mesh, P()) if self.count > 1 else None
         return State(merged, jax.tree.map(copies, params))
 
     def params(self, state: State) -> Params:

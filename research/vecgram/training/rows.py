@@ -16,6 +16,20 @@ Carry = TypeVar("Carry")
 _TRUSTED: dict[str, Any] = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
 
 
+def uniform_table(rng: np.random.Generator, count: int, dim: int) -> np.ndarray:
+    """Rows uniform in ±0.5/dim, padded with zeros to `padded_width`."""
+    table = rng.random((count, padded_width(dim)), np.float32)
+    table -= 0.5
+    table /= dim
+    table[:, dim:] = 0
+    return table
+
+
+def padded_width(dim: int) -> int:
+    """Whole SIMD registers: 104 columns run faster than 100. XLA sums under 64 one at a time."""
+    return 64 if 32 < dim < 64 else -(-dim // 8) * 8
+
+
 def take(table: Array, ids: Int[Array, "..."]) -> Array:
     return jnp.asarray(table).at[ids].get(**_TRUSTED)
 

@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import filelock
-import jax
 
 from vecgram import files
 from vecgram.errors import VecgramError, log
@@ -18,9 +17,10 @@ from vecgram.settings import flagfile, specs
 
 FORMAT = 1
 _LIBRARIES = ("vecgram", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy")
-_OUTPUTS = ("run.flags", "metrics.jsonl", "results.json", "checkpoints", "vectors.bin")
+_RESULTS = ("results.json", "vectors.bin", "vectors.npz", "topics.tsv", "model.npz")
+_OUTPUTS = ("run.flags", "metrics.jsonl", "checkpoints", *_RESULTS)
 # Their defaults depend on the machine, so a resumed run takes them from its record.
-_INHERITED = ("replicas", "tokens_per_step")
+_INHERITED = ("replicas", "tokens_per_step", "cells_per_step")
 
 
 def _identity(s: Any) -> dict[str, Any]:
@@ -32,13 +32,23 @@ def _identity(s: Any) -> dict[str, Any]:
     }
 
 
-def environment() -> dict[str, str]:
+def environment(devices: str) -> dict[str, str]:
     """Versions and devices, under flat keys."""
     found = {"python_version": platform.python_version()}
     for name in _LIBRARIES:
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):
             found[f"{name.replace('-', '_')}_version"] = importlib.metadata.version(name)
-    return found | {"devices": f"{jax.device_count()} × {jax.devices()[0].device_kind}"}
+    return found | {"devices": devices}
+
+
+def without_training() -> dict[str, Any]:
+    """The results that `loop.summary` would add, for a model that is computed in one go."""
+    return {"finished": True, "resumed_from_step": 0, **environment("cpu")}
+
+
+def write_history(folder: pathlib.Path, history: list[dict[str, Any]]) -> None:
+    lines = (json.dumps(row, allow_nan=False) + "\n" for row in history)
+    files.write_text(folder / "metrics.jsonl", "".join(lines))
 
 
 class RunFolder:
@@ -62,7 +72,7 @@ class RunFolder:
             raise VecgramError(f"{record} was written by a newer vecgram.")
         if made_by != command:
             raise VecgramError(f"{path} holds a {made_by} run. Choose another --workdir.")
-        if {"results.json", "vectors.bin"} & set(used) or any(path.glob("checkpoints/*[0-9]")):
+        if set(_RESULTS) & set(used) or any(path.glob("checkpoints/*[0-9]")):
             self._record = found  # Otherwise it failed at the start, and there is nothing to lose.
 
     def inherit(self, s: Any) -> Any:
@@ -100,8 +110,14 @@ class RunFolder:
             log.warning(f"The run has no record of the {name}, so a change to it would go unseen.")
         record = {"format": FORMAT, "command": self.command, "settings": _identity(s)}
         files.write_json(self.path / "run.json", record | {"fingerprints": held | fingerprints})
-        whole_run = dataclasses.replace(s, stop_after=None)
+        whole_run = dataclasses.replace(s, stop_after=None) if hasattr(s, "stop_after") else s
         files.write_text(self.path / "run.flags", flagfile(whole_run))
+
+    def finish(self, results: dict[str, Any], history: list[dict[str, Any]] | None = None) -> None:
+        """Writes the results, last of all; and the metrics, if no loop has."""
+        if history:
+            write_history(self.path, history)
+        files.write_json(self.path / "results.json", results)
 
 
 @contextlib.contextmanager

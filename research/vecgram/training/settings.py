@@ -2,14 +2,16 @@
 
 from typing import Any
 
-from vecgram.settings import Settings, setting
+from vecgram.settings import CommonSettings, setting
 
 
-class RunSettings(Settings):
+class RecordSettings(CommonSettings):
     workdir: Any = setting(
         None, "The run's folder. The same command again resumes.", kind=object, identity=False
     )
-    seed: int = setting(0, "Seed of all random numbers.", low=0, high=2**32 - 1)
+
+
+class RunSettings(RecordSettings):
     epochs: int = setting(5, "Passes over the data.", low=1, high=1_000_000)
     stop_after: int | None = setting(
         None, "Stop after this epoch; a later run can go on.", kind=int, low=1, identity=False
@@ -17,18 +19,20 @@ class RunSettings(Settings):
     replicas: int | None = setting(
         None, "Copies trained in parallel. Default: by cores or GPUs.", kind=int, low=1, high=1024
     )
+    checkpoint_seconds: float = setting(
+        60.0, "The longest time between checkpoints.", low=0, identity=False
+    )
+    tensorboard: bool = setting(False, "Also write metrics for TensorBoard.", identity=False)
+
+
+class SgdSettings(RunSettings):
     merge_every: int | None = setting(
         None,
-        "Tokens in a round, after which replicas merge. Default: by the model's size.",
+        "Tokens or cells in a round, after which replicas merge. Default: by the model's size.",
         kind=int,
         low=1,
         high=1 << 28,
     )
     loss_every: int | None = setting(
-        None, "Measure the loss at every n-th step. Default: 1 to 16, by data.", kind=int, low=1
+        None, "Measure the loss at every n-th step. Default: 1 to 64, by data.", kind=int, low=1
     )
-    checkpoint_seconds: float = setting(
-        60.0, "The longest time between checkpoints.", low=0, identity=False
-    )
-    tensorboard: bool = setting(False, "Also write metrics for TensorBoard.", identity=False)
-    progress: bool = setting(True, "Show a progress bar, and a line per epoch.", identity=False)

@@ -14,7 +14,10 @@ class ConvertSettings(VectorSettings):
         REQUIRED, "The file to write, or the projector's folder. .gz compresses.", kind=object
     )
     format: str | None = setting(
-        None, "Default: binary for .bin, text for .txt and .vec.", kind=str, choices=FORMATS
+        None,
+        "Default: binary for .bin, text for .txt and .vec, sparse for .npz.",
+        kind=str,
+        choices=FORMATS,
     )
     normalize: bool = setting(False, "Scale each vector to length 1, and leave out any subwords.")
 
@@ -26,6 +29,6 @@ def convert(s: ConvertSettings) -> Vectors:
         files.check_output(s.output, input_files(s))
     vectors = open_vectors(s)
     if s.normalize:
-        vectors = Vectors(vectors.words, unit(vectors.matrix))
+        vectors = vectors.like(vectors.words, unit(vectors.matrix))
     save_vectors(vectors, s.output, s.format)
     return vectors

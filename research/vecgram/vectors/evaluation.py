@@ -1,6 +1,7 @@
 """Word-similarity and analogy scores, each with its coverage, protocol and interval."""
 
 import collections
+import contextlib
 import os
 import pathlib
 from collections.abc import Callable, Iterable
@@ -106,15 +107,22 @@ class _Lookup:
         for i, key in enumerate(map(self.key, vectors.words[:limit])):
             if key in spelling:
                 self.rows[key].append(i)
-        self.vectors = {key: vectors.matrix[rows[0]] for key, rows in self.rows.items()}
+        self.index = {key: i for i, key in enumerate(self.rows)}  # Into `matrix`.
+        self.matrix = vectors.matrix[np.array([rows[0] for rows in self.rows.values()], int)]
         if s.missing == "subwords":
             if vectors.subwords is None:
                 raise VecgramError("--missing=subwords needs vectors trained with --subwords.")
-            for key in sorted(spelling.keys() - self.vectors.keys()):
-                try:
-                    self.vectors[key] = vectors[spelling[key].lower() if s.fold_case else key]
-                except UnknownWord:
-                    continue
+            built = []
+            for key in sorted(spelling.keys() - self.index.keys()):
+                with contextlib.suppress(UnknownWord):
+                    built.append(vectors[spelling[key].lower() if s.fold_case else key])
+                    self.index[key] = len(self.index)
+            self.matrix = np.vstack([self.matrix, *built])
+
+    def ids(self, items: Iterable[Iterable[str]], width: int) -> np.ndarray:
+        """[items, width]: each word's row of `matrix`, or -1."""
+        found = [[self.index.get(self.key(word), -1) for word in item] for item in items]
+        return np.array(found, int).reshape(-1, width)
 
 
 def _coverage(covered: int, total: int) -> Result:
@@ -126,12 +134,9 @@ def score_similarity(
 ) -> Result:
     """Spearman's ρ between cosines and ratings."""
     lookup = _Lookup(vectors, s, None, (word for pair in pairs for word in pair[:2]))
-    found = [[lookup.vectors.get(lookup.key(word)) for word in pair[:2]] for pair in pairs]
-    covered = np.array([a is not None and b is not None for a, b in found], bool)
-    cosines = np.zeros(len(pairs), np.float32)
-    if covered.any():
-        both = unit(np.array([found[i] for i in np.flatnonzero(covered)], np.float64))
-        cosines[covered] = (both[:, 0] * both[:, 1]).sum(1)
+    ids, rows = lookup.ids((pair[:2] for pair in pairs), 2), unit(lookup.matrix.astype(np.float64))
+    covered, cosines = (ids >= 0).all(1), np.zeros(len(pairs), np.float32)
+    cosines[covered] = (rows[ids[covered, 0]] * rows[ids[covered, 1]]).sum(1)
     counted = covered | (s.missing == "zero" and covered.any())
     ratings = np.array([pair.score for pair in pairs])
     rho, interval = statistics.spearman(cosines[counted], ratings[counted], resamples)
@@ -144,13 +149,12 @@ def score_analogies(
     """Accuracy by each method, in all and by section."""
     limit = s.candidates or None
     lookup = _Lookup(vectors, s, limit, {word for q in questions for word in q.words})
-    index = {key: i for i, key in enumerate(lookup.vectors)}
-    keys = [[lookup.key(word) for word in q.words] for q in questions]
-    ids = np.array([[index.get(key, -1) for key in words] for words in keys], int).reshape(-1, 4)
-    answerable = np.array([words[3] in lookup.rows for words in keys], bool)
-    covered = (ids >= 0).all(1) & answerable
-    asked, banned = np.array(list(lookup.vectors.values())), [lookup.rows[key] for key in index]
-    answers = analogies.solve(asked, ids[covered, :3], banned, vectors.matrix[:limit], s.epsilon)
+    ids = lookup.ids((q.words for q in questions), 4)
+    covered = (ids >= 0).all(1) & (ids[:, 3] < len(lookup.rows))  # The answer must be a candidate.
+    banned = [lookup.rows.get(key, []) for key in lookup.index]
+    answers = analogies.solve(
+        lookup.matrix, ids[covered, :3], banned, vectors.first(limit), s.epsilon
+    )
     right = {method: np.zeros(len(questions), bool) for method in answers}
     for method, found in answers.items():
         expected = ids[covered, 3].tolist()
@@ -202,9 +206,15 @@ def score(vectors: Vectors, tests: Tests, s: ScoreSettings, resamples: int) -> R
     }
 
 
-def flat_scores(scores: Result) -> Result:
+def check_no_subwords(s: ScoreSettings) -> None:
+    if s.missing == "subwords":
+        raise VecgramError("--missing=subwords needs word2vec --subwords.")
+
+
+def run_scores(vectors: Vectors, tests: Tests, s: ScoreSettings) -> Result:
     """The headline figures under flat keys, as a run records them: accuracy is in percent."""
     flat: Result = {}
+    scores = score(vectors, tests, s, 0)
     for name, result in scores["similarity"].items():
         flat |= {f"{name}_spearman": result["spearman"], f"{name}_coverage": result["coverage"]}
     for name, result in scores["analogy"].items():

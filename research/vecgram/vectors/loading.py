@@ -41,13 +41,11 @@ class VectorSettings(Settings):
 
 def _find(source: files.PathLike) -> pathlib.Path:
     if (run := pathlib.Path(source, "run.json")).exists():
-        if not run.with_name("vectors.bin").exists():
-            raise VecgramError(f"The run in {source} has not written its vectors yet.")
-        return run.with_name("vectors.bin")
-    paths = sources.find_files(source)
-    if len(paths) > 1:
-        raise VecgramError(f"{source} holds {len(paths)} files; name one of them.")
-    return paths[0]
+        for name in ("vectors.bin", "vectors.npz"):
+            if run.with_name(name).exists():
+                return run.with_name(name)
+        raise VecgramError(f"The run in {source} has not written its vectors yet.")
+    return sources.find_file(source)
 
 
 def input_files(s: VectorSettings) -> list[pathlib.Path]:
@@ -98,12 +96,15 @@ def _mapped(path: pathlib.Path, s: VectorSettings) -> tuple[list[str], np.ndarra
 
 def open_vectors(s: VectorSettings) -> Vectors:
     if isinstance(s.vectors, Vectors):
-        given = s.vectors
-        return Vectors(given.words[: s.limit], given.matrix[: s.limit], given.subwords)
+        return s.vectors.first(s.limit)
     if not isinstance(s.vectors, str | os.PathLike):
         raise VecgramError(f"--vectors must be a path or Vectors, not {type(s.vectors).__name__}.")
     check_encoding(s.encoding)
     path = _find(s.vectors)
+    if path.suffix.lower() == ".npz":
+        from vecgram.vectors import sparse  # SciPy is slow to import.
+
+        return sparse.load(path).first(s.limit)
     if s.mmap:
         words, values = _mapped(path, s)
     else:

@@ -1,20 +1,16 @@
 """Readers of word-similarity and analogy files, in their authors' layouts or a spreadsheet's."""
 
-import csv
 import math
 import pathlib
 import re
 import unicodedata
-from collections.abc import Callable
 from typing import NamedTuple
 
-from vecgram import files
+from vecgram.data import tables
+from vecgram.data.tables import MAX_HEADING, Line, Row
 from vecgram.errors import VecgramError, log
 
-Row = tuple[int, list[str]]  # A line's number and fields.
-
 _MAX_SIZE = 1 << 26
-_MAX_HEADING = 8  # Lines of title and header above the data.
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.ASCII | re.IGNORECASE)
 _NO_VALUE = ("n/a", "#n/a", "na", "nan", "null", "none", "inf", "infinity", "-", "?")
 _SCORE_COLUMN = re.compile(r"score|sim|mean|rating|human|gold|related", re.IGNORECASE)
@@ -35,60 +31,10 @@ class Question(NamedTuple):
     words: tuple[str, ...]  # a, a*, b, b*
 
 
-def _lines(path: pathlib.Path, encoding: str) -> list[tuple[int, str]]:
+def _lines(path: pathlib.Path, encoding: str) -> list[Line]:
     """The numbered lines that are neither blank nor comments."""
-    text = ""
-    for name, file in files.members(path):
-        if text:
-            raise VecgramError(f"{path} holds several files; unpack the one that you want.")
-        for block in files.text_blocks(name, file, encoding, _MAX_SIZE):
-            if len(text := text + block) >= _MAX_SIZE:
-                raise VecgramError(f"{path} has over {_MAX_SIZE:,} characters: not a test set?")
-    if bad := files.UNDECODED.search(text):
-        line = text.count("\n", 0, bad.start()) + 1
-        raise VecgramError(
-            f"{path}, line {line} is not valid {encoding}. Name its encoding with --test_encoding."
-        )
-    lines = enumerate(text.split("\n"), 1)
-    return [(n, line) for n, line in lines if line.strip(' \t,;|"') and not re.match("#+ ", line)]
-
-
-def _split(line: str, separator: str) -> list[str]:
-    if separator == " ":
-        return re.findall(r"\S+", line, re.ASCII)
-    try:
-        fields = next(csv.reader([line], delimiter=separator, skipinitialspace=True, strict=True))
-    except csv.Error:  # A bare quote is a word.
-        fields = line.split(separator)
-    fields = [field.strip(" \t") for field in fields]
-    while fields and not fields[-1]:
-        fields.pop()
-    return fields
-
-
-def _table(lines: list[tuple[int, str]], fits: Callable[[list[str]], bool]) -> list[Row]:
-    """The lines split at the first separator that makes data of about as many as any does."""
-    fitting = {s: sum(fits(_split(line, s)) for _, line in lines[:200]) for s in "\t;|, "}
-    separator = next(s for s, count in fitting.items() if 2 * count >= max(fitting.values()))
-
-    def fields(line: str) -> list[str]:
-        found = _split(line, separator)
-        # A file typed by hand may have spaces for a tab here and there.
-        spaced = separator == "\t" and len(found) < 3 and fits(_split(line, " "))
-        return _split(line, " ") if spaced else found
-
-    return [(number, fields(line)) for number, line in lines]
-
-
-def _skip_heading(path: pathlib.Path, rows: list[Row], start: int) -> list[Row]:
-    if start:
-        number, last = rows[start - 1]
-        log.info(f"{path}: skipped the heading, up to line {number}: {' '.join(last)[:40]!r}")
-    return rows[start:]
-
-
-def _unexpected(path: pathlib.Path, row: Row, expected: str) -> VecgramError:
-    return VecgramError(f"{path}, line {row[0]}: expected {expected}: {' '.join(row[1])[:60]!r}")
+    lines = tables.numbered_lines(path, encoding, "--test_encoding", _MAX_SIZE)
+    return [(number, line) for number, line in lines if not re.match("#+ ", line)]
 
 
 def _is_number(field: str) -> bool:
@@ -106,9 +52,9 @@ def _is_pair(fields: list[str]) -> bool:
     return any(map(_is_number, [fields[0], *fields[2:]])) or fields[2].lower() in _NO_VALUE
 
 
-def _first_pair(lines: list[tuple[int, str]], rows: list[Row]) -> int:
+def _first_pair(lines: list[Line], rows: list[Row]) -> int:
     """Where the data start. A broken first pair must not pass for a title or a header."""
-    top = [fields for _, fields in rows[: _MAX_HEADING + 1]]
+    top = [fields for _, fields in rows[: MAX_HEADING + 1]]
     start = next((i for i, fields in enumerate(top) if _is_pair(fields)), len(rows))
     headers = [i for i, fields in enumerate(top[:start]) if _is_header(fields)]
     if headers:
@@ -156,13 +102,13 @@ def _check_decimal_commas(path: pathlib.Path, header: list[str], data: list[Row]
 def read_pairs(path: pathlib.Path, encoding: str = "utf-8") -> list[Pair]:
     """Rated pairs. The score is the column so named, or else the first numbers after the words."""
     lines = _lines(path, encoding)
-    rows = _table(lines, _is_pair)
+    rows = tables.split_lines(lines, _is_pair)
     start = _first_pair(lines, rows)
     header = rows[start - 1][1] if start else []
     if not (columns := _pair_columns(header, rows[start:])):
         where = f"{path}, line {rows[0][0]}" if rows else str(path)
         raise VecgramError(f"{where}: expected lines of two words and a score.")
-    data = [row for row in _skip_heading(path, rows, start) if row[1] != header]
+    data = [row for row in tables.skip_heading(path, rows, start) if row[1] != header]
     if any(re.search(r",\d+,\d+$", line) for _, line in lines):
         _check_decimal_commas(path, header, data)
     pairs = []
@@ -171,7 +117,7 @@ def read_pairs(path: pathlib.Path, encoding: str = "utf-8") -> list[Pair]:
         score = unicodedata.normalize("NFKC", score).replace(",", ".")
         value = float(score) if _is_number(score) else math.nan
         if not (first and second and math.isfinite(value)):
-            raise _unexpected(path, row, "two words and a score")
+            raise tables.unexpected(path, row, "two words and a score")
         pairs.append(Pair(first, second, value))
     if all(re.fullmatch(".+-[nvj]", word) for pair in pairs for word in pair[:2]):
         log.info(f"{path}: removed the part-of-speech suffixes -n, -v and -j.")
@@ -195,21 +141,21 @@ def _section(fields: list[str]) -> str | None:
 
 def read_questions(path: pathlib.Path, encoding: str = "utf-8") -> list[Question]:
     """Analogies: four words a line under `: section` lines, or a table with a header."""
-    rows = _table(_lines(path, encoding), lambda fields: len(fields) >= 4)
-    top = [fields for _, fields in rows[: _MAX_HEADING + 1]]
+    rows = tables.split_lines(_lines(path, encoding), lambda fields: len(fields) >= 4)
+    top = [fields for _, fields in rows[: MAX_HEADING + 1]]
     starts = [i for i, fields in enumerate(top) if _question_columns(fields)]
     header = top[starts[0]] if starts else []
     starts = starts or [i for i, row in enumerate(top) if _section(row) or len(row) == 4] or [0]
     columns = _question_columns(header) or [0, 1, 2, 3]
     label = next((i for i, field in enumerate(header) if _SECTION_COLUMN.fullmatch(field)), None)
     section, questions = "all", []
-    for number, fields in _skip_heading(path, rows, starts[0]):
+    for number, fields in tables.skip_heading(path, rows, starts[0]):
         if name := _section(fields):
             section = name
         elif fields != header:
             words = tuple(fields[i] for i in columns if i < len(fields) and fields[i])
             if len(words) != 4 or len(fields) > max(4, len(header) + 1):
-                raise _unexpected(path, (number, fields), "four words")
+                raise tables.unexpected(path, (number, fields), "four words")
             labelled = label is not None and label < len(fields) and fields[label]
             questions.append(Question(labelled or section, words))
     if not questions:

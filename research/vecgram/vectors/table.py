@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -13,10 +14,11 @@ EPSILON = 1e-3  # Of 3CosMul, as in Levy and Goldberg (2014).
 _SUGGEST_FROM = 100_000  # Close spellings come from the first words only: more takes seconds.
 
 
-def unit(vectors: np.ndarray) -> np.ndarray:
-    """Scaled to length 1. A zero vector stays zero."""
-    norms = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return vectors / np.where(norms > 0, norms, 1)
+def unit(vectors: Any) -> Any:
+    """Scaled to length 1. A zero vector stays zero, and sparse rows stay sparse."""
+    norms = np.sqrt((vectors * vectors).sum(-1))[..., None]
+    scaled = vectors / np.where(norms > 0, norms, 1)
+    return scaled if isinstance(scaled, np.ndarray) else scaled.tocsr()
 
 
 def relation(method: str, a: np.ndarray, a_star: np.ndarray, epsilon: float) -> np.ndarray:
@@ -33,27 +35,53 @@ def analogy_scores(method: str, relation: np.ndarray, b: np.ndarray) -> np.ndarr
     return relation + b if method == "3cosadd" else relation * b
 
 
-def shifted(method: str, cosines: np.ndarray) -> np.ndarray:
-    """3CosMul needs similarities that are not negative: (cos + 1) / 2."""
-    return cosines if method == "3cosadd" else (cosines + 1) / 2
+def shifted(method: str, cosines: np.ndarray, signed: bool) -> np.ndarray:
+    """3CosMul needs similarities that are not negative: (cos + 1) / 2 if they are `signed`."""
+    return (cosines + 1) / 2 if method == "3cosmul" and signed else cosines
 
 
 class Vectors:
     """Words, and a float32 matrix with a row for each."""
 
-    def __init__(self, words: Sequence[str], matrix: np.ndarray, subwords: Subwords | None = None):
+    def __init__(self, words: Sequence[str], matrix: Any, subwords: Subwords | None = None):
         self.words, self.subwords = list(words), subwords
-        self.matrix = np.asanyarray(matrix, np.float32)
-        if self.matrix.ndim != 2 or len(self.matrix) != len(self.words):
+        self.matrix = self._stored(matrix)
+        if self.matrix.ndim != 2 or self.matrix.shape[0] != len(self.words):
             raise VecgramError(f"{len(words)} words do not fit a matrix of {self.matrix.shape}.")
+
+    @staticmethod
+    def _stored(matrix: Any) -> Any:
+        return np.asanyarray(matrix, np.float32)
+
+    def _row(self, i: int) -> np.ndarray:
+        return self.matrix[i]
+
+    def _squared_norms(self) -> np.ndarray:
+        return np.einsum("ij,ij->i", self.matrix, self.matrix)  # Copies no rows.
+
+    @property
+    def signed(self) -> bool:
+        """Whether cosines may be negative."""
+        return True
 
     @functools.cached_property
     def index(self) -> dict[str, int]:
         return {word: i for i, word in enumerate(self.words)}
 
+    def first(self, count: int | None) -> "Vectors":
+        """The first `count` words, or all."""
+        if count is None or count >= len(self):
+            return self
+        return self.like(self.words[:count], self.matrix[:count], self.subwords)
+
+    @staticmethod
+    def like(words: Sequence[str], matrix: Any, subwords: Subwords | None = None) -> "Vectors":
+        """Plain vectors of this kind, dense or sparse."""
+        return Vectors(words, matrix, subwords)
+
     @functools.cached_property
     def _norms(self) -> np.ndarray:
-        norms = np.sqrt(np.einsum("ij,ij->i", self.matrix, self.matrix))  # Copies no rows.
+        norms = np.sqrt(self._squared_norms())
         return np.where(norms > 0, norms, 1)
 
     def __len__(self) -> int:
@@ -68,7 +96,7 @@ class Vectors:
     def __getitem__(self, word: str) -> np.ndarray:
         """The word's row or, for an unseen word of a subword model, the mean of its n-grams."""
         if word in self.index:
-            return self.matrix[self.index[word]]
+            return self._row(self.index[word])
         vector = self.subwords.vector(word) if self.subwords else None
         if vector is None:
             cased = [w for w in (word.lower(), word.title(), word.upper()) if w in self]
@@ -102,6 +130,6 @@ class Vectors:
         """The best (word, score) answers to "a is to a* as b is to what?"."""
         if method not in METHODS:
             raise VecgramError(f"The method must be {' or '.join(METHODS)}, not {method!r}.")
-        s = [shifted(method, self.cosines(self[word])) for word in (a, a_star, b)]
+        s = [shifted(method, self.cosines(self[word]), self.signed) for word in (a, a_star, b)]
         scores = analogy_scores(method, relation(method, s[0], s[1], EPSILON), s[2])
         return self._best(scores, count, [a, a_star, b])

@@ -1,8 +1,7 @@
 """Writing vectors: word2vec's two formats, GloVe's, and the TensorBoard projector's folder."""
 
 import pathlib
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -13,22 +12,12 @@ from vecgram.errors import VecgramError
 from vecgram.vectors import subwords
 from vecgram.vectors.table import Vectors
 
-FORMATS = ("binary", "text", "glove", "projector")
-_BY_SUFFIX = {".bin": "binary", ".txt": "text", ".vec": "text"}
+FORMATS = ("binary", "text", "glove", "projector", "sparse")
+_BY_SUFFIX = {".bin": "binary", ".txt": "text", ".vec": "text", ".npz": "sparse"}
 _BATCH = 4096
 _PROJECTOR_CONFIG = (
     'embeddings {\n  tensor_path: "tensors.tsv"\n  metadata_path: "metadata.tsv"\n}\n'
 )
-
-
-def check_words(words: Iterable[str], forbidden: str = " \t\n\r\f\v") -> None:
-    """Refuses a word that the tools which read these formats would split."""
-    search = re.compile(f"[{forbidden}]|^$").search
-    if (word := next(filter(search, words), None)) is not None:
-        raise VecgramError(
-            f"The word {word!r} cannot be saved: it is empty or holds white space, which ends a "
-            "word in this format. Replace the white space, for instance by an underscore."
-        )
 
 
 def _batches(vectors: Vectors) -> Iterator[tuple[list[str], np.ndarray]]:
@@ -50,7 +39,7 @@ def _as_text(matrix: np.ndarray, separator: str) -> list[str]:
 
 
 def _write_projector(vectors: Vectors, folder: pathlib.Path) -> None:
-    check_words(vectors.words, "\t\n\r")
+    files.check_words(vectors.words, "\t\n\r")
     with files.atomic_write(folder / "tensors.tsv") as file:
         for _, matrix in _batches(vectors):
             file.write("".join(row + "\n" for row in _as_text(matrix, "\t")).encode())
@@ -72,10 +61,19 @@ def choose_format(path: files.PathLike, format: str | None) -> str:
 def save_vectors(vectors: Vectors, path: files.PathLike, format: str | None = None) -> None:
     """Writes `vectors` atomically, in `format` or by suffix; .gz, .bz2 and .xz compress."""
     format = choose_format(path, format)
+    if format == "sparse":
+        from vecgram.vectors import sparse  # SciPy is slow to import.
+
+        if not str(path).lower().endswith(".npz"):
+            raise VecgramError(f"Sparse vectors are known by the suffix .npz, unlike {path}.")
+        sparse.save(vectors, path)
+        return
+    if not isinstance(vectors.matrix, np.ndarray):
+        raise VecgramError("Sparse rows can be saved as .npz only. `vecgram svd` makes dense ones.")
     if format == "projector":
         _write_projector(vectors, pathlib.Path(path))
         return
-    check_words(vectors.words)
+    files.check_words(vectors.words)
     with files.atomic_write(path) as file:
         if format != "glove":
             file.write(b"%d %d\n" % vectors.matrix.shape)

@@ -1,0 +1,40 @@
+"""Versioned .npz files: NumPy arrays beside a JSON header, and never a pickle."""
+
+import contextlib
+import json
+import pathlib
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from vecgram import files
+from vecgram.errors import VecgramError
+
+
+def save(
+    path: files.PathLike, kind: str, version: int, header: dict[str, Any], arrays: dict[str, Any]
+) -> None:
+    text = json.dumps({"kind": kind, "format": version, **header}).encode()
+    with files.atomic_write(path) as file:
+        np.savez(file, header=np.frombuffer(text, np.uint8), allow_pickle=False, **arrays)
+
+
+@contextlib.contextmanager
+def opened(
+    path: pathlib.Path, kind: str, version: int
+) -> Iterator[tuple[dict[str, Any], Mapping[str, np.ndarray]]]:
+    """The header and the arrays. What is missing or malformed is reported as damage."""
+    with files.reporting_damage(str(path)), path.open("rb") as file:
+        try:
+            arrays = np.lib.npyio.NpzFile(file, allow_pickle=False)
+            header = json.loads(arrays["header"].tobytes()) if "header" in arrays else {}
+            if header.get("kind") != kind:
+                raise VecgramError(f"{path} does not hold vecgram's {kind}.")
+            if header["format"] != version:
+                raise VecgramError(f"{path} was written by a newer vecgram.")
+            yield header, arrays
+        except VecgramError:
+            raise
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise VecgramError(f"{path} is damaged: {error}") from None

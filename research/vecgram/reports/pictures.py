@@ -1,0 +1,22 @@
+"""Checking and writing picture files, without importing Matplotlib."""
+
+import pathlib
+import warnings
+from typing import Any
+
+from vecgram import files
+from vecgram.errors import VecgramError
+
+_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".eps", ".ps", ".tif", ".tiff", ".webp")
+
+
+def check_picture(flag: str, path: files.PathLike) -> None:
+    if pathlib.Path(path).suffix.lower() not in _SUFFIXES:
+        raise VecgramError(f"--{flag} must end in .png, .svg or .pdf, unlike {path}.")
+    files.check_output(path)
+
+
+def save(figure: Any, path: files.PathLike) -> None:
+    with files.atomic_write(path) as file, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # Said once, by `label_style`.
+        figure.savefig(file, format=pathlib.Path(path).suffix[1:].lower())
