@@ -4,6 +4,7 @@ import dataclasses
 import gc
 import logging
 import os
+import pathlib
 import signal
 import sys
 import textwrap
@@ -63,6 +64,21 @@ def parse(settings: Any, arguments: list[str]) -> Any:
     }
     needed = {f.name: None for f in dataclasses.fields(settings) if f.default is REQUIRED}
     return settings(**needed | given)
+
+
+def need_workdir(s: Any) -> None:
+    if s.workdir is None:
+        raise VecgramError("--workdir is required: the folder for the results.")
+
+
+def make_vectors(command: Callable[..., Any], s: Any) -> None:
+    """Runs a command that writes word vectors into its run's folder."""
+    need_workdir(s)
+    words, dimensions = command(**vars(s)).matrix.shape
+    path = pathlib.Path(
+        s.workdir, "vectors.npz" if getattr(s, "explicit", False) else "vectors.bin"
+    )
+    print(f"Wrote {words:,} vectors of {dimensions:,} dimensions to {path}")
 
 
 def _describe(error: BaseException) -> str:

@@ -1,7 +1,5 @@
 """Trains skip-gram or CBOW, and writes vectors.bin and the run's record into --workdir."""
 
-import pathlib
-
 import vecgram
 from vecgram.embeddings.settings import Word2VecSettings
 
@@ -9,11 +7,7 @@ from . import script
 
 
 def main(s: Word2VecSettings) -> None:
-    if s.workdir is None:
-        raise vecgram.VecgramError("--workdir is required: the folder for the vectors.")
-    vectors = vecgram.word2vec(**vars(s))
-    path = pathlib.Path(s.workdir, "vectors.bin")
-    print(f"Wrote {len(vectors):,} vectors of {s.dim} dimensions to {path}")
+    script.make_vectors(vecgram.word2vec, s)
 
 
 def run() -> None:

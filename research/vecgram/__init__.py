@@ -15,32 +15,48 @@ _HOMES = {
     "Diverged": "errors",
     "VecgramError": "errors",
     "Vectors": "vectors.table",
+    "bag_of_words": "data.bags",
     "convert": "vectors.conversion",
+    "cooccur": "data.cooccurrence",
     "evaluate": "vectors.evaluation",
+    "glove": "embeddings.glove.command",
+    "load_topics": "topic_models.storage",
     "load_vectors": "vectors.loading",
+    "mixtures": "topic_models.mixing",
+    "one_hot": "vectors.sparse",
     "phrases": "data.phrases",
     "plot": "reports.word_map",
     "query": "vectors.queries",
     "read_corpus": "data.corpus",
     "save_vectors": "vectors.writing",
+    "svd": "embeddings.svd",
+    "topics": "topic_models.command",
     "with_params": "training.objective",
     "word2vec": "embeddings.word2vec",
 }
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from vecgram.data.bags import bag_of_words as bag_of_words
+    from vecgram.data.cooccurrence import cooccur as cooccur
     from vecgram.data.corpus import Corpus as Corpus
     from vecgram.data.corpus import read_corpus as read_corpus
     from vecgram.data.phrases import phrases as phrases
+    from vecgram.embeddings.glove.command import glove as glove
+    from vecgram.embeddings.svd import svd as svd
     from vecgram.embeddings.word2vec import word2vec as word2vec
     from vecgram.errors import Diverged as Diverged
     from vecgram.errors import VecgramError as VecgramError
     from vecgram.reports.word_map import plot as plot
+    from vecgram.topic_models.command import topics as topics
+    from vecgram.topic_models.mixing import mixtures as mixtures
+    from vecgram.topic_models.storage import load_topics as load_topics
     from vecgram.training.objective import with_params as with_params
     from vecgram.vectors.conversion import convert as convert
     from vecgram.vectors.evaluation import evaluate as evaluate
     from vecgram.vectors.loading import load_vectors as load_vectors
     from vecgram.vectors.queries import query as query
+    from vecgram.vectors.sparse import one_hot as one_hot
     from vecgram.vectors.table import Vectors as Vectors
     from vecgram.vectors.writing import save_vectors as save_vectors
 

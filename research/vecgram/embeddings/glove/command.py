@@ -1,0 +1,118 @@
+"""The `glove` command: from co-occurrence counts to vectors and a run's record."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from vecgram import files
+from vecgram.data import user_code
+from vecgram.data.cooccurrence import Cooccurrence, open_counts
+from vecgram.embeddings.glove import cells, objectives, step
+from vecgram.embeddings.glove.defaults import with_defaults
+from vecgram.embeddings.glove.settings import GloveSettings
+from vecgram.embeddings.trained import TrainedVectors, combined
+from vecgram.errors import VecgramError, check_memory
+from vecgram.settings import command
+from vecgram.training import compiler, loop, metrics, objective, rows, run_folder
+from vecgram.training.replicas import Params, Replicas
+from vecgram.vectors import evaluation, writing
+from vecgram.vectors.table import Vectors
+
+
+def init(s: Any, traced: objective.Objective, words: int) -> Params:
+    """Vectors and biases uniform in ±0.5/d, and empty sums of squared gradients."""
+    rng, tables, squares = np.random.default_rng([s.seed, 4]), {}, {}
+    for name, table in step.TABLES.items():
+        if name.endswith("_bias") and name not in traced.needs:
+            continue
+        uniform = rows.uniform_table(rng, words, s.dim)
+        tables[table] = uniform[:, :1].copy() if name.endswith("_bias") else uniform
+        width = tables[table].shape[1] if s.adagrad == "component" else 1
+        squares[table] = np.zeros((words, width), np.float32)
+    return Params(tables, {"own": traced.dense, "squares": squares})
+
+
+def _totals(counts: Cooccurrence, traced: objective.Objective) -> np.ndarray:
+    """[3, words]: the sums of rows, of columns and of all. An empty row counts as 1."""
+    if not set(objectives.TOTALS) & set(traced.needs):
+        return np.ones((3, len(counts.words)), np.float32)
+    whole = np.full(len(counts.words), counts.totals[0].sum())
+    return np.vstack([np.where(counts.totals > 0, counts.totals, 1), whole]).astype(np.float32)
+
+
+def _vectors(s: Any, words: list[str], params: Params) -> Vectors:
+    tables = (params.tables[name][:, : s.dim] for name in ("input", "output"))
+    return Vectors(words, combined(next(tables), next(tables), s.combine))
+
+
+def _task(
+    s: Any, counts: Cooccurrence, traced: objective.Objective, tests: evaluation.Tests
+) -> loop.Task:
+    batches: Any
+    if "seen" in traced.needs:
+        batches = cells.Blocks(s, counts)
+        one_step = functools.partial(step.step_block, s, traced, batches.size)
+    else:
+        batches = cells.Runs(s, counts)
+        one_step = functools.partial(step.step_runs, s, traced)
+
+    def evaluate(params: Params) -> dict[str, Any]:
+        return (
+            evaluation.run_scores(_vectors(s, counts.words, params), tests, s) if any(tests) else {}
+        )
+
+    return loop.Task(
+        engine=Replicas(one_step, _totals(counts, traced), s.replicas),
+        init=lambda: init(s, traced, len(counts.words)),
+        batches=batches,
+        rounds=batches.rounds,
+        examples=batches.examples,
+        unit="cells",
+        evaluate=evaluate,
+        advice="Try a lower --learning_rate, and check that the objective is always finite.",
+    )
+
+
+@command(GloveSettings)
+def glove(s: GloveSettings) -> TrainedVectors:
+    """Trains GloVe, Swivel or a loss of your own. Without a `workdir` nothing is saved."""
+    compiler.use_all_cores()
+    metrics.check_tensorboard(s)
+    function = user_code.find_function("objective", s.objective, objectives.BUILT_IN)
+    traced = objective.trace(function, objectives.argument_shapes(s.dim), s, s.seed)
+    if not {"center", "context"} <= set(traced.needs):
+        raise VecgramError("The objective must use `center` and `context`.")
+    tests = evaluation.read_tests(s)
+    with run_folder.open_run(s.workdir, "glove") as run:
+        if run:
+            s = run.inherit(s)
+            run.check(s)
+        counts, s = open_counts(s)
+        s = with_defaults(s, "seen" in traced.needs, len(counts.words), counts.cells)
+        copies = 2 * (s.replicas or 1) if compiler.on_cpu() else 1
+        check_memory(8 * len(counts.words) * s.dim * copies * (1 + (s.adagrad == "component")))
+        if run:
+            files.check_words(counts.words)
+            own = traced.fingerprints() if s.objective not in list(objectives.BUILT_IN) else {}
+            run.claim(s, {"table of counts": counts.fingerprint} | own)
+        task = _task(s, counts, traced, tests)
+        outcome = loop.train(task, s, run.path if run else None)
+        results = loop.summary(task, s, outcome) | {
+            "vocabulary": len(counts.words),
+            "cells": counts.cells,
+            "counts_fingerprint": counts.fingerprint,
+        }
+        tables, own_params = outcome.params.tables, outcome.params.dense["own"]
+        vectors = TrainedVectors(
+            _vectors(s, counts.words, outcome.params),
+            s,
+            results,
+            outcome.progress.history,
+            {name: table[:, : s.dim] for name, table in tables.items()},
+            own_params[0] if own_params else None,
+        )
+        if run:
+            writing.save_vectors(vectors, run.path / "vectors.bin")
+            run.finish(results)
+    return vectors
