@@ -9,6 +9,11 @@ from vecgram.errors import did_you_mean
 COMMANDS = {
     "demo": "a short tour that needs no download",
     "word2vec": "train skip-gram or CBOW, with a built-in objective or your own",
+    "glove": "train GloVe, Swivel, or your own loss on co-occurrence counts",
+    "svd": "make vectors from counts or PPMI, explicit or by SVD",
+    "cooccur": "count which words occur together, in Stanford GloVe's formats",
+    "topics": "fit LDA or LSA to documents",
+    "mixtures": "give the topics of new documents",
     "phrases": "join frequent pairs of words into phrases",
     "evaluate": "score vectors on word similarity and analogies",
     "query": "list a word's neighbours, or solve an analogy",

@@ -1,0 +1,47 @@
+"""A topic model's files: model.npz, and topics.tsv."""
+
+import dataclasses
+import pathlib
+import re
+
+import numpy as np
+
+from vecgram import archives, files
+from vecgram.data import tokenizers
+from vecgram.errors import VecgramError
+from vecgram.topic_models.models import Lda, Lsa, TopicModel
+
+_KIND, _FORMAT = "topic model", 1
+
+
+def save_model(model: TopicModel, path: pathlib.Path) -> None:
+    fields = {f.name: getattr(model, f.name) for f in dataclasses.fields(model) if f.init}
+    if model.tokenizer not in list(tokenizers.BUILT_IN):
+        fields["tokenizer"] = None  # A run's folder never leads to code.
+    arrays = {name: value for name, value in fields.items() if isinstance(value, np.ndarray)}
+    plain = {name: value for name, value in fields.items() if name not in arrays}
+    archives.save(path, _KIND, _FORMAT, {"model": model.kind, "fields": plain}, arrays)
+
+
+def load_topics(run: files.PathLike) -> TopicModel:
+    """The model in a run's folder, or in its model.npz."""
+    path = pathlib.Path(run).expanduser()
+    if not (path := path if path.is_file() else path / "model.npz").is_file():
+        raise VecgramError(f"{run} is not the folder of a finished `vecgram topics` run.")
+    with archives.opened(path, _KIND, _FORMAT) as (header, arrays):
+        fields = header["fields"] | {name: arrays[name] for name in arrays if name != "header"}
+        if fields["tokenizer"] not in (None, *tokenizers.BUILT_IN):
+            raise ValueError("it names an unknown tokeniser")
+        model = {"lsa": Lsa, "lda": Lda}[header["model"]](**fields)
+        if model.matrix.shape != (len(model.shares), len(model.words)):
+            raise ValueError("its words do not fit its topics")
+        return model
+
+
+def save_top_words(model: TopicModel, path: pathlib.Path, count: int) -> None:
+    def cell(word: str) -> str:
+        """A spreadsheet would take these for a formula, or for the start of a quotation."""
+        return "'" + word if re.match('[=+@"-]', word) else word
+
+    lines = ("\t".join(cell(word) for word, _ in topic) + "\n" for topic in model.top_words(count))
+    files.write_text(path, "".join(lines))
