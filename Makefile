@@ -22,7 +22,7 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 
 benchmark: $(VENV)/.benchmark
-	$(BIN)/python benchmarks/word2vec.py $(ARGS)
+	$(BIN)/python -m benchmarks.run $(ARGS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

@@ -3,6 +3,7 @@
 import json
 import pathlib
 import sys
+import time
 
 
 def gensim_train(corpus: str, output: str, **settings: float) -> None:
@@ -33,6 +34,44 @@ def gensim_load(vectors: str) -> None:
     from gensim.models import KeyedVectors
 
     KeyedVectors.load_word2vec_format(vectors)
+
+
+def sklearn_svd(matrix: str, rank: int) -> None:
+    import numpy as np
+    import scipy.sparse
+    from sklearn.utils.extmath import randomized_svd
+
+    loaded = scipy.sparse.load_npz(matrix)
+    values = randomized_svd(loaded, rank, random_state=0)[1].astype(np.float64)
+    print(np.sqrt(1 - values @ values / np.square(loaded.data).sum(dtype=np.float64)))
+
+
+def tomotopy_lda(texts: str, seed: int, workers: int) -> None:
+    import tomotopy
+
+    model = tomotopy.LDAModel(k=50, seed=seed)
+    for line in pathlib.Path(texts).read_text().splitlines():
+        model.add_doc(line.split())
+    start = time.perf_counter()
+    model.train(500, workers=workers)
+    seconds = time.perf_counter() - start
+    top = [[word for word, _ in model.get_topic_words(k, 10)] for k in range(model.k)]
+    print(json.dumps([seconds, top]))
+
+
+def gensim_lsa(texts: str, output: str, rank: int) -> None:
+    import numpy as np
+    from gensim.corpora import Dictionary
+    from gensim.models import KeyedVectors, LsiModel, TfidfModel
+
+    tokens = [line.split() for line in pathlib.Path(texts).read_text().splitlines()]
+    words = Dictionary()
+    bags = [words.doc2bow(text, allow_update=True) for text in tokens]
+    weighted = TfidfModel(dictionary=words)[bags]
+    model = LsiModel(weighted, rank, words, dtype=np.float32, random_seed=0)
+    vectors = KeyedVectors(rank)
+    vectors.add_vectors([words[i] for i in range(len(words))], model.projection.u)
+    vectors.save_word2vec_format(output, binary=True)
 
 
 if __name__ == "__main__":

@@ -8,10 +8,15 @@ import pytest
 from conftest import ROOT, TWO_TOPICS
 from vecgram.experiments import script
 
+from vecgram.data.cooccurrence import CooccurSettings
 from vecgram.data.phrases import PhraseSettings
+from vecgram.embeddings.glove.settings import GloveSettings
 from vecgram.embeddings.settings import Word2VecSettings
+from vecgram.embeddings.svd import SvdSettings
 from vecgram.reports.word_map import PlotSettings
 from vecgram.settings import specs
+from vecgram.topic_models.mixing import MixtureSettings
+from vecgram.topic_models.settings import TopicSettings
 from vecgram.vectors.conversion import ConvertSettings
 from vecgram.vectors.evaluation import EvaluateSettings
 from vecgram.vectors.queries import QuerySettings
@@ -19,6 +24,11 @@ from vecgram.vectors.queries import QuerySettings
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SETTINGS = {
     "word2vec": Word2VecSettings,
+    "glove": GloveSettings,
+    "svd": SvdSettings,
+    "cooccur": CooccurSettings,
+    "topics": TopicSettings,
+    "mixtures": MixtureSettings,
     "phrases": PhraseSettings,
     "evaluate": EvaluateSettings,
     "query": QuerySettings,
@@ -59,4 +69,5 @@ def test_every_flag_is_documented():
     "recipe", sorted((ROOT / "experiments" / "recipes").glob("*.flags")), ids=str
 )
 def test_recipes_are_valid(recipe):
-    assert script.parse(Word2VecSettings, [f"--flagfile={recipe}", "--corpus=text8"]).corpus
+    command = re.search(r"vecgram (\w+) --flagfile", recipe.read_text())[1]
+    assert script.parse(SETTINGS[command], [f"--flagfile={recipe}", "--corpus=text8"]).corpus
