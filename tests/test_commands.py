@@ -11,7 +11,7 @@ from scipy.spatial.distance import pdist
 from vecgram.experiments.cli import COMMANDS
 
 import vecgram
-from vecgram.reports import projection, word_map
+from vecgram.reports import fonts, projection
 
 VECTORS = f"--vectors={CASES}/wordsim/analogy-vectors.vec"
 
@@ -98,7 +98,7 @@ def test_chinese_labels_get_a_font_or_a_warning(caplog):
         except (RuntimeError, OSError):
             return False
 
-    families = word_map.fonts_for("语")
+    families = fonts.fonts_for("语")
     if any(map(has, font_manager.findSystemFonts())):
         assert has(font_manager.findfont(font_manager.FontProperties(family=[families[-1]])))
     else:

@@ -190,12 +190,29 @@ def test_counting_under_a_given_vocabulary(tmp_path, text):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("a 2\nb\n", "line 2"), ("a 2x\nb 1\n", "line 1"), ("a 2\na 1\n", "twice"), ("", "empty")],
+    [
+        ("a 2\nb\n", "line 2"),
+        ("10 the\n7 1990\n", "line 1"),
+        ("a 2x\nb 1\n", "line 1"),
+        ("a 2\na 1\n", "twice"),
+        ("", "empty"),
+    ],
 )
 def test_bad_vocabulary_files(tmp_path, text, message):
     (tmp_path / "v.txt").write_text(text)
     with pytest.raises(VecgramError, match=message):
         vecgram.cooccur(["a b"], vocabulary=tmp_path / "v.txt")
+
+
+def test_a_header_of_column_numbers_shifts_no_id(tmp_path):
+    (tmp_path / "v.csv").write_text("0,1\na,5\nb,3\n")
+    assert vecgram.cooccur(["a b 0"], vocabulary=tmp_path / "v.csv").words == ["a", "b"]
+
+
+def test_counts_in_memory_bring_their_settings():
+    counts = vecgram.cooccur(TWO_TOPICS, window=2, window_weights="flat")
+    s = vecgram.svd(counts, dim=2, window=2).settings
+    assert (s.window, s.window_weights) == (2, "flat")
 
 
 def test_settings_that_cannot_apply_are_refused(tmp_path):

@@ -37,7 +37,9 @@ def streamed_pairs(stream, epoch=0):
             for t, o in itertools.product(range(w, w + count), range(-w, w + 1)):
                 if o and lines[b, t] == lines[b, t + o]:
                     found[
-                        stream.corpus.words[ids[b, t]], stream.corpus.words[ids[b, t + o]], o
+                        stream.text.corpus.words[ids[b, t]],
+                        stream.text.corpus.words[ids[b, t + o]],
+                        o,
                     ] += 1
     return found
 

@@ -70,10 +70,40 @@ def test_tables_without_quoting_and_of_one_column(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("text", "settings", "expected"),
+    [
+        ("id,feedback\n1,cats sat\n2,Great article\n", {}, ["cats sat", "great article"]),
+        ("1,No comment\n2,\n3,fish swim\n", {}, ["no comment", "", "fish swim"]),
+        ("kind,lyrics\n" + "pop,la la la\n" * 2, {"column": 2}, ["la la la"] * 2),
+        ("Title,,\n,words,n\n0,cats sat,5\n1,dogs ran,4\n", {}, ["cats sat", "dogs ran"]),
+        ('text\na; b\n""\nc; d\n', {}, ["a b", "", "c d"]),
+        ("id,text\n1,aa\tbb\n2,cc\tdd\n", {}, ["aa bb", "cc dd"]),
+        ('"label"\t"text"\n"1"\t"a"\t"cat"\n"2"\t"b"\t"dog"\n', {"column": "text"}, ["cat", "dog"]),
+        ('a\t"open here\nb\tmiddle\nc\tclose here"\n', {}, ["open here", "middle", "close here"]),
+        ('1,"' + "x\n" * 300 + '"\n2,yy\n', {}, [" ".join("x" * 300), "yy"]),
+        ("aa, bb\ncc, dd\n", {"separator": "none"}, ["aa bb", "cc dd"]),
+        ("x,story\ny,rain\n", {"header": True}, ["rain"]),
+        ("x,title\ny,rain\n", {"header": False}, ["title", "rain"]),
+    ],
+    ids=range(12),
+)
+def test_awkward_tables(tmp_path, text, settings, expected):
+    (tmp_path / "t.csv").write_text(text)
+    assert [" ".join(words) for words in tokens(tmp_path / "t.csv", **settings)] == expected
+
+
+@pytest.mark.parametrize("text", ["#about dogs\ncat | not dogs\ndon't\n", "['Cat', \"don't\"]"])
+def test_stop_word_files(tmp_path, text):
+    (tmp_path / "stop.txt").write_text(text)
+    assert tokens(["Dogs don't cat"], stop_words=tmp_path / "stop.txt") == [["dogs"]]
+
+
+@pytest.mark.parametrize(
     ("data", "settings", "message"),
     [
         (b"id,text\n1,ok\n2,caf\xe9\n", {}, r"t\.csv, line 3 is not valid utf-8"),
         (b'id,text\n1,ok\n2,"never closed\n3,more\n', {}, r"t\.csv, line 3: a quote"),
+        (b'id,text\n1,ok\n2,"Quoted" said he\n', {}, "line 3: a quote"),
         (b"text,id\nfine words,1\nmore of them,2\na, b,3\n", {}, "line 4: 3 columns, not 2"),
         (b"id,text\n1,ok\n", {"column": "texts"}, "Did you mean text"),
         (b"id,text\n1,ok\n", {"column": 3}, "columns 1 to 2"),

@@ -99,6 +99,7 @@ def test_swivel_steps_equal_dense_adagrad(kind):
 def test_glove_steps_equal_a_loop_over_runs(side):
     counts = vecgram.cooccur(random_lines(4), side=side, window=4)
     x, settings = counts.matrix().toarray(), {"cells_per_step": 1, "epochs": 2, "step_limit": 0.5}
+    settings["merge_every"] = 10**6  # One round.
     first = parts(train(counts, learning_rate=0, **settings | {"epochs": 1}))
     s = with_defaults(GloveSettings(counts, dim=5, **settings), False, len(x), counts.cells)
     rng = np.random.default_rng([0, 4])  # Biases move even at rate 0, so they are drawn again.

@@ -14,8 +14,9 @@ from scipy.special import expit, logsumexp
 import vecgram
 from vecgram.data import user_code
 from vecgram.embeddings import arguments, huffman, noise, objectives
+from vecgram.embeddings.defaults import with_defaults
 from vecgram.embeddings.model import Model
-from vecgram.embeddings.settings import Word2VecSettings, with_defaults
+from vecgram.embeddings.settings import Word2VecSettings
 from vecgram.training import objective
 from vecgram.vectors.subwords import ngram_buckets
 
@@ -150,7 +151,7 @@ def test_built_in_objectives(monkeypatch, model, changes):
     # In one tile: later tiles see the nodes that earlier ones have moved, and the reference not.
     if changes.get("objective") == "hierarchical":
         monkeypatch.setattr("vecgram.embeddings.context.Context.tile", 128)
-        monkeypatch.setattr("vecgram.embeddings.model._TOP_NODES", 2)
+        monkeypatch.setattr("vecgram.embeddings.model._TOP_NODES", {model: 2})
         monkeypatch.setattr("vecgram.embeddings.model._NODES_PER_RUN", 2)
     model, params = build(model=model, **changes)
     batch, after, report = one_step(model, params)

@@ -27,7 +27,7 @@ def factorise(matrix, rank, seed=0, tolerance=1e-2):
 def test_small_matrices_of_any_shape_and_rank(seed):
     rng = np.random.default_rng(seed)
     rows, columns, inner = rng.integers(1, 120, 3)
-    matrix = rng.normal(size=(rows, inner)) @ rng.normal(size=(inner, columns)) * 10.0 ** (seed - 6)
+    matrix = rng.normal(size=(rows, inner)) @ rng.normal(size=(inner, columns)) * 1e4 ** (seed - 6)
     rank = int(rng.integers(1, min(rows, columns) + 1))
     left, values, right, error = factorise(matrix, rank, seed)
     u, s, vt = np.linalg.svd(matrix)

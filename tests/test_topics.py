@@ -160,7 +160,7 @@ def test_online_equals_hoffmans():
 
 def test_perplexity_of_one_topic_is_the_unigram_models():
     counts = np.array([[6], [3], [1]], np.float32)
-    model = Lda(["aa", "bb", "cc"], "words", "collapsed", counts, np.ones(1, np.float32), 1.0)
+    model = Lda(["aa", "bb", "cc"], "words", {}, "collapsed", counts, np.ones(1, np.float32), 1.0)
     found = model.perplexity(["cc AA unknown aa bb", "", "bb"])  # It scores `AA` and the first bb.
     assert found == pytest.approx((7 / 13 * 4 / 13) ** -0.5)
 
@@ -218,12 +218,12 @@ def test_npmi_equals_gensims_where_no_word_repeats():
     np.testing.assert_allclose(model.coherence(texts), theirs.get_coherence_per_topic())
 
 
-@pytest.mark.parametrize("settings", [{}, {"method": "online"}, {"model": "lsa"}], ids=str)
+@pytest.mark.parametrize(
+    "settings", [{}, {"method": "online"}, {"model": "lsa", "weighting": "counts"}], ids=str
+)
 def test_word_vectors_and_awkward_corpora(settings):
     assert_topics_apart(vecgram.topics(TWO_TOPICS, topics=2, **settings).vectors)
-    tiny = vecgram.topics(
-        TINY, topics=3, min_length=1, stop_words="none", weighting="counts", **settings
-    )
+    tiny = vecgram.topics(TINY, topics=3, min_length=1, stop_words="none", **settings)
     assert np.isfinite(tiny.matrix).all() and np.isfinite(tiny.mixtures(["a c"])).all()
     lines = TWO_TOPICS.read_text().splitlines()
     gappy = vecgram.topics(["", *lines[:9], "of the", *lines[9:], ""], topics=2, **settings)
@@ -240,6 +240,10 @@ def test_word_vectors_and_awkward_corpora(settings):
         (["one long document"], {}, "several documents"),
         (["same words"] * 2, {"model": "lsa", "topics": 1}, "leaves nothing"),
         (TWO_TOPICS, {"test": ["unheard of words"]}, "No document of --test"),
+        (["same words"] * 7, {"model": "lsa", "topics": 1, "weighting": "log_entropy"}, "nothing"),
+        (TWO_TOPICS, {"weighting": "counts"}, "--weighting is for --model=lsa"),
+        ({"a": "one text", "b": "another"}, {}, "not a dict"),
+        ([{"text": "one text"}] * 2, {}, "got {'text'"),
         (TWO_TOPICS, {"plot": "topics.doc"}, "--plot must end in"),
     ],
 )
@@ -265,7 +269,8 @@ def test_runs_stored_in_format_1_open_and_resume(tmp_path, name):
     shutil.copytree(CASES / "runs" / name, tmp_path / "run")
     stored = vecgram.load_topics(tmp_path / "run")
     settings = json.loads((tmp_path / "run" / "run.json").read_text())["settings"]
-    again = vecgram.topics(TWO_TOPICS, workdir=tmp_path / "run", stop_after=30, **settings)
+    halfway = {"stop_after": 30} if name == "lda-1" else {}
+    again = vecgram.topics(TWO_TOPICS, workdir=tmp_path / "run", **settings | halfway)
     np.testing.assert_allclose(stored.mixtures(TWO_TOPICS), again.mixtures(TWO_TOPICS), atol=1e-5)
     assert vecgram.topics(TWO_TOPICS, workdir=tmp_path / "run", **settings).results["finished"]
 
@@ -284,6 +289,23 @@ def test_a_users_tokeniser_is_named_again_and_words_stay_text(tmp_path):
         vecgram.mixtures(tmp_path, input=texts)
     found = vecgram.mixtures(tmp_path, input=texts, tokenizer=str.split)
     np.testing.assert_array_equal(found, model.mixtures(texts))
+
+
+def test_new_documents_are_read_as_the_old_were(tmp_path):
+    lines = TWO_TOPICS.read_text().splitlines()[:30]
+    for i, line in enumerate(lines):
+        (tmp_path / f"{i:02}.txt").write_text(line.replace(" ", "\n"))
+    rows = (f"{line},{' '.join(lines)}\n" for line in lines)
+    (tmp_path / "t.csv").write_text("short,long\n" + "".join(rows))
+    settings = {"model": "lsa", "topics": 2}
+    vecgram.topics(tmp_path / "*.txt", workdir=tmp_path / "a", **settings)
+    vecgram.topics(tmp_path / "t.csv", column="short", workdir=tmp_path / "b", **settings)
+    expected = vecgram.topics(lines, **settings).mixtures(lines)
+    np.testing.assert_allclose(
+        vecgram.mixtures(tmp_path / "a", input=tmp_path / "0[01].txt"), expected[:2]
+    )
+    np.testing.assert_allclose(vecgram.mixtures(tmp_path / "b", input=tmp_path / "t.csv"), expected)
+    np.testing.assert_allclose(vecgram.mixtures(tmp_path / "b", input=TWO_TOPICS)[:30], expected)
 
 
 def test_commands(tmp_path):

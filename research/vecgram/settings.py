@@ -7,7 +7,7 @@ import numbers
 import os
 import pathlib
 import types
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ParamSpec, TypeVar, dataclass_transform
 
 from vecgram.errors import VecgramError
@@ -57,6 +57,12 @@ def redefault(settings: Any, name: str, default: Any, help: str | None = None) -
 
 def specs(settings: Any) -> dict[str, Spec]:
     return {field.name: field.metadata["spec"] for field in dataclasses.fields(settings)}
+
+
+def changed(settings: Any, names: Iterable[str]) -> list[str]:
+    """Those of `names` that are not at their defaults."""
+    fields = settings.__dataclass_fields__
+    return [name for name in names if getattr(settings, name) != fields[name].default]
 
 
 def _checked(name: str, value: Any, spec: Spec) -> Any:

@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from vecgram.data.corpus import Store
-from vecgram.data.documents import DocumentSettings, encode_documents
+from vecgram.data.documents import DocumentSettings, Reading, encode_documents
 from vecgram.data.stop_words import find_stop_words
 from vecgram.errors import VecgramError
 from vecgram.settings import command, setting
@@ -43,18 +42,19 @@ class Bags:
         words: The vocabulary.
         ids: All documents' words, in order.
         starts: Document i is ids[starts[i]:starts[i + 1]].
-        unknown: The number of tokens that were left out.
+        reading: What a document was taken to be, if they came from files.
     """
 
     words: list[str]
     ids: np.ndarray
     starts: np.ndarray
-    unknown: int = 0
+    reading: Reading
 
     @classmethod
-    def of(cls, store: Store) -> "Bags":
+    def read(cls, s: DocumentSettings, like: Reading) -> "Bags":
+        store, reading = encode_documents(s, like)
         ids = np.concatenate([np.zeros(0, np.int32), *(ranks for ranks, _ in store.slices())])
-        return cls(store.words, ids, np.append(0, store.line_ends))
+        return cls(store.words, ids, np.append(0, store.line_ends), reading)
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -79,14 +79,15 @@ class Bags:
     def keeping(self, kept: np.ndarray) -> "Bags":
         """With only the tokens that `kept` [tokens] marks."""
         places = np.flatnonzero(kept)
-        unknown = self.unknown + len(kept) - len(places)
-        return Bags(self.words, self.ids[places], np.searchsorted(places, self.starts), unknown)
+        return Bags(
+            self.words, self.ids[places], np.searchsorted(places, self.starts), self.reading
+        )
 
     def over(self, words: list[str]) -> "Bags":
         """The same documents over another vocabulary."""
         index = {word: i for i, word in enumerate(words)}
         ids = np.array([index.get(word, -1) for word in self.words], np.int32)[self.ids]
-        return Bags(words, ids, self.starts, self.unknown).keeping(ids >= 0)
+        return Bags(words, ids, self.starts, self.reading).keeping(ids >= 0)
 
     def weighted(self, weighting: str, weights: np.ndarray | None = None) -> Any:
         """`counts` under one of WEIGHTINGS. New documents take the old ones' `word_weights`.
@@ -116,7 +117,8 @@ class Bags:
             return np.ones(size)
         shares = counts.data / np.bincount(self.ids, minlength=size)[counts.indices]
         entropy = -np.bincount(counts.indices, shares * np.log(shares), size)
-        return np.maximum(0, 1 - entropy / np.log(documents))
+        weights = 1 - entropy / np.log(documents)
+        return np.where(weights > 1e-9, weights, 0)  # An even spread leaves only rounding.
 
 
 def _is_short(word: str, length: int) -> bool:
@@ -147,8 +149,8 @@ def _vocabulary(bags: Bags, s: Any, stop_words: frozenset[str]) -> list[str]:
 
 def open_bags(s: Any) -> tuple[Bags, Any]:
     """The documents that `s` describes, and `s` with the cut-offs that it left open decided."""
-    stop_words = find_stop_words(s.stop_words, s.encoding)
-    bags = Bags.of(encode_documents(s))
+    stop_words = find_stop_words(s.stop_words, s.encoding, s.tokenizer == "words")
+    bags = Bags.read(s, {})
     if not (documents := np.count_nonzero(np.diff(bags.starts))):
         raise VecgramError("The corpus is empty: it holds no words.")
     chosen = {"min_documents": int(np.clip(documents // 50, 1, 5)), "max_share": 0.5}

@@ -16,11 +16,12 @@ from vecgram.data import counting, glove_files, sources, spill
 from vecgram.data.corpus import CorpusSettings, open_corpus
 from vecgram.data.subsampling import SubsampleSettings
 from vecgram.errors import VecgramError, log
-from vecgram.settings import CommonSettings, check_encoding, command, redefault, setting
+from vecgram.settings import CommonSettings, changed, check_encoding, command, redefault, setting
 
 _FORMAT = 1  # Part of the cache key.
 _SLICE = 1 << 20  # Training deals out the cells of one slice at a time, so this affects results.
 _WINDOW = ("window", "side", "window_weights", "subsample", "subsample_rule")
+_CUT_OFFS = ("min_count", "max_words", "unknown")
 
 Slice = tuple[np.ndarray, np.ndarray, np.ndarray]
 Weigh = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
@@ -61,18 +62,20 @@ class Cooccurrence:
         counts: How often each word occurs.
         cells: The number of cells that are not zero.
         symmetric: Whether it was counted on both sides.
+        made_with: The settings that it was counted with, if it was counted here.
     """
 
     def __init__(self, folder: pathlib.Path, words: list[str], counts: np.ndarray):
         self.folder, self.words, self.counts = folder, words, counts
         self.fingerprint = folder.name
+        self.made_with: dict[str, Any] = {}
         try:
             summary = json.loads((folder / "summary.json").read_text())
             self._records = spill.Records(counting.record_type(summary["sides"]), folder / "pairs")
-        except (ValueError, FileNotFoundError):
+            self.symmetric, self._checksum = summary["sides"] == 1, summary["checksum"]
+            self.cells: int = summary["cells"]
+        except (ValueError, KeyError, FileNotFoundError):
             raise self._damaged() from None
-        self.symmetric, self._checksum = summary["sides"] == 1, summary["checksum"]
-        self.cells: int = summary["cells"]
 
     def _damaged(self) -> VecgramError:
         return VecgramError(f"The cache {self.folder} is damaged; delete it.")
@@ -188,21 +191,23 @@ def _count(s: CountSettings) -> tuple[Cooccurrence, Any]:
     return Cooccurrence(folder, corpus.words, corpus.counts), s
 
 
-def _refuse_changes(s: CountSettings, names: Iterable[str]) -> None:
-    defaults = {field.name: field.default for field in dataclasses.fields(s)}
-    if name := next((name for name in names if getattr(s, name) != defaults[name]), None):
-        raise VecgramError(f"--{name} cannot change counts that are already made.")
+def _adopt(s: CountSettings, made_with: dict[str, Any], fixed: Iterable[str]) -> Any:
+    """`s` with the settings of counts that exist already, which it may repeat but not change."""
+    for name in changed(s, fixed):
+        if getattr(s, name) != made_with.get(name):
+            raise VecgramError(f"--{name} cannot change counts that are already made.")
+    return dataclasses.replace(s, **made_with)
 
 
 def open_counts(s: CountSettings) -> tuple[Cooccurrence, Any]:
     """The counts that `s` describes, and `s` with the vocabulary's cut-offs decided."""
     if isinstance(found := s.cooccurrence if s.corpus is None else s.corpus, Cooccurrence):
-        _refuse_changes(s, (*_WINDOW, "min_count", "max_words", "unknown", "vocabulary"))
+        s = _adopt(s, found.made_with, (*_WINDOW, *_CUT_OFFS, "vocabulary"))
     elif s.corpus is None:
-        _refuse_changes(s, _WINDOW)
-        found = _read(s)
+        found = _read(_adopt(s, {}, _WINDOW))
     else:
         found, s = _count(s)
+        found.made_with = {name: getattr(s, name) for name in (*_WINDOW, *_CUT_OFFS)}
     if not found.cells:
         raise VecgramError(
             f"{s.cooccurrence} holds no counts for these words."

@@ -9,7 +9,7 @@ import pathlib
 import shutil
 import tempfile
 import weakref
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -180,12 +180,20 @@ def text_reader(s: TextSettings) -> TextReader:
     return TextReader(tokenizers.find_tokenizer(s.tokenizer), s.encoding, s.errors == "replace")
 
 
+def check_lines(corpus: Any) -> Iterable[Any]:
+    """Refuses a dict or a data frame too, which would yield only its keys."""
+    keyed = isinstance(corpus, Mapping) or hasattr(corpus, "columns")
+    if keyed or not isinstance(corpus, Iterable):
+        hint = " Pass its column or its values." if keyed else ""
+        kind = type(corpus).__name__
+        raise VecgramError(f"A corpus is a path or an iterable of lines, not a {kind}.{hint}")
+    return corpus
+
+
 def _encode(s: TextSettings) -> Store:
     reader = text_reader(s)
     if not isinstance(s.corpus, str | os.PathLike):
-        if not isinstance(s.corpus, Iterable):
-            raise VecgramError(f"A corpus is a path or an iterable of lines, not {s.corpus!r}.")
-        return Store.temporary(reader.read_lines(s.corpus), lambda: reader.repairs)
+        return Store.temporary(reader.read_lines(check_lines(s.corpus)), lambda: reader.repairs)
     paths = sources.find_files(s.corpus)
     chunks = reader.read_files(paths)
     # A pipe can be read only once, and a user's function may depend on anything at all.

@@ -12,7 +12,7 @@ from vecgram.errors import VecgramError
 
 CELL = np.dtype([("row", "<i4"), ("column", "<i4"), ("count", "<f8")])  # Ids count from 1.
 _MAX_VOCABULARY = 1 << 30  # Characters.
-_MAX_COUNT = 1e30  # Training is in float32.
+_MIN_COUNT, _MAX_COUNT = 1e-30, 1e30  # Training is in float32.
 _WHOLE_NUMBER = re.compile(r"(\d{1,18}|\d{1,3}([,.'\s]\d{3}){1,5})([.,]0{1,2})?")
 
 
@@ -20,17 +20,25 @@ def _is_entry(fields: list[str]) -> bool:
     return len(fields) == 2 and bool(fields[0] and _WHOLE_NUMBER.fullmatch(fields[1]))
 
 
+def _first_entry(rows: list[tables.Row]) -> int:
+    """Where the data start. A row too many or too few would shift every id."""
+    top = [fields for _, fields in rows[: tables.MAX_HEADING + 1]]
+    start = next((i for i, fields in enumerate(top) if _is_entry(fields)), 0)
+    if start and len(top[start - 1]) == 2 and re.search(r"\d", " ".join(top[start - 1])):
+        return start - 1  # Not a header but a broken entry, which is then reported.
+    counts = [int(x[1]) for x in top[start:] if len(x) == 2 and x[1].isdecimal()]
+    # Column numbers, or a vector file's shape: two numbers out of the counts' falling order.
+    falling = len(counts) > 2 and counts[0] < counts[1] and counts[1:] == sorted(counts[1:])[::-1]
+    return start + (falling and top[start][0].isdecimal())
+
+
 def read_vocabulary(path: pathlib.Path, encoding: str) -> dict[str, int]:
     """`word count` lines, in the order of their ids."""
     lines = tables.numbered_lines(path, encoding, "--encoding", _MAX_VOCABULARY)
     plain = all(_is_entry(tables.split(line, " ")) for _, line in lines[:200])
     rows = tables.split_lines(lines, _is_entry, " " if plain else "\t;|, ")
-    top = rows[: tables.MAX_HEADING + 1]
-    start = next((i for i, row in enumerate(top) if _is_entry(row[1])), 0)
-    if start and len(top[start - 1][1]) == 2 and re.search(r"\d", top[start - 1][1][1]):
-        start -= 1  # A broken first entry; to skip it would shift every id.
     counts: dict[str, int] = {}
-    for row in tables.skip_heading(path, rows, start):
+    for row in tables.skip_heading(path, rows, _first_entry(rows)):
         if not _is_entry(row[1]):
             raise tables.unexpected(path, row, "a word and its count")
         word, count = row[1]
@@ -54,7 +62,9 @@ def _check(name: str, cells: np.ndarray, done: int, words: int) -> None:
             f"{name}, record {done + bad[0] + 1:,}: the ids {ids[:, bad[0]].tolist()} are not "
             f"between 1 and {words:,}. Is this the binary output of cooccur for this vocabulary?"
         )
-    if len(bad := np.flatnonzero(~((counts >= 0) & (counts < _MAX_COUNT)))):
+    if len(
+        bad := np.flatnonzero(~((counts >= _MIN_COUNT) & (counts < _MAX_COUNT)) & (counts != 0))
+    ):
         raise VecgramError(f"{name}, record {done + bad[0] + 1:,}: the count is {counts[bad[0]]}.")
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from vecgram.data import sources, tables
+from vecgram.data import sources, tables, tokenizers
 from vecgram.errors import VecgramError
 
 _MAX_SIZE = 1 << 26
@@ -43,17 +43,21 @@ _ENGLISH = """
 """
 
 
-def find_stop_words(given: Any, encoding: str) -> frozenset[str]:
-    """In lower case. `given` is "english", "none", a file of words, or the words themselves."""
+def find_stop_words(given: Any, encoding: str, split: bool) -> frozenset[str]:
+    """In lower case. `given` is "english", "none", a file of words, or the words themselves.
+
+    With `split` they are cut as the `words` tokeniser cuts text, as in don't.
+    """
     words: Iterable[str]
     if isinstance(given, str) and given.lower() in ("english", "none"):
         words = _ENGLISH.split() if given.lower() == "english" else ()
     elif isinstance(given, str | os.PathLike):
         lines = tables.numbered_lines(sources.find_file(given), encoding, "--encoding", _MAX_SIZE)
-        text = "\n".join(line for _, line in lines if not line.startswith("# "))
+        text = "\n".join(re.sub(r"^\s*#.*|(^|\s)[|#](\s.*|$)", "", line) for _, line in lines)
         words = re.findall(r'[^\s,;|"]+', text)
     elif isinstance(given, Iterable):
         words = given
     else:
         raise VecgramError(f"--stop_words must be english, none or a file, not {given!r}.")
-    return frozenset(str(word).lower() for word in words)
+    text = "\n".join(map(str, words)).lower()
+    return frozenset(tokenizers.words(text).flatten().to_pylist() if split else text.split("\n"))

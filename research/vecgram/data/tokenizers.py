@@ -1,7 +1,7 @@
 """Tokenisers. Each turns a block of text into an Arrow array with a list of tokens per line."""
 
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import pyarrow as pa
@@ -41,8 +41,8 @@ def token_lists(lines: Iterable[Any]) -> pa.Array:
     try:
         lists = []
         for line in lines:
-            if isinstance(line, str | bytes):
-                raise TypeError(f"got {line[:40]!r}")
+            if isinstance(line, str | bytes | Mapping) or not isinstance(line, Iterable):
+                raise TypeError(f"got {line!r:.60}")
             lists.append(list(line))
         array = pa.array(lists, pa.list_(pa.string()))
         if array.flatten().null_count:

@@ -7,10 +7,10 @@ import numpy as np
 
 from vecgram import files
 from vecgram.data.bags import Bags, open_bags
-from vecgram.data.documents import DocumentSettings, encode_documents
+from vecgram.data.documents import DocumentSettings
 from vecgram.errors import VecgramError, log
 from vecgram.reports import pictures
-from vecgram.settings import command, specs
+from vecgram.settings import command
 from vecgram.topic_models import coherence, storage
 from vecgram.topic_models.models import Lda, Lsa, TopicModel
 from vecgram.topic_models.settings import TopicSettings
@@ -36,7 +36,9 @@ def _fit_lsa(s: Any, bags: Bags, run: RunFolder | None) -> TopicModel:
         )
     _claim(run, s, bags)
     left, values, _, error = truncated_svd(matrix, s.topics, s)
-    model = Lsa(bags.words, s.tokenizer, s.weighting, weights, left, values, squared_norm)
+    model = Lsa(
+        bags.words, s.tokenizer, bags.reading, s.weighting, weights, left, values, squared_norm
+    )
     model.settings, model.history = s, [{"error": error}]
     model.results = {"error": error, **run_folder.without_training()}
     return model
@@ -54,15 +56,17 @@ def _fit_lda(s: Any, bags: Bags, run: RunFolder | None) -> TopicModel:
     outcome = loop.train(task, s, run.path if run else None)
     counts, alpha = outcome.params.words[:, : s.topics], outcome.params.alpha
     order = np.argsort(-counts.sum(0, np.float64), kind="stable")
-    model = Lda(bags.words, s.tokenizer, s.method, counts.take(order, 1), alpha[order], s.eta)
+    model = Lda(
+        bags.words, s.tokenizer, bags.reading, s.method, counts.take(order, 1), alpha[order], s.eta
+    )
     model.settings, model.history = s, outcome.progress.history
     model.results = loop.summary(task, s, outcome)
     return model
 
 
-def _held_out(s: Any, words: list[str]) -> Bags:
-    reading = {name: getattr(s, name) for name in specs(DocumentSettings)} | {"corpus": s.test}
-    bags = Bags.of(encode_documents(DocumentSettings(**reading))).over(words)
+def _held_out(s: Any, training: Bags) -> Bags:
+    reading = DocumentSettings(s.test, tokenizer=s.tokenizer, encoding=s.encoding, errors=s.errors)
+    bags = Bags.read(reading, training.reading).over(training.words)
     if np.diff(bags.starts).max(initial=0) < 2:
         raise VecgramError("No document of --test has two words of the vocabulary.")
     return bags
@@ -99,7 +103,7 @@ def topics(s: TopicSettings) -> TopicModel:
                 f"{len(bags):,} documents hold {len(bags.ids):,} tokens of {len(bags.words):,} "
                 f"words; {len(read) - len(bags):,} more hold none of them."
             )
-        test = None if s.test is None else _held_out(s, bags.words)
+        test = None if s.test is None else _held_out(s, bags)
         model = (_fit_lsa if s.model == "lsa" else _fit_lda)(s, bags, run)
         model.results |= _scores(model, bags, s.top_words, test) | {
             "documents": len(bags),

@@ -24,8 +24,14 @@ class MixtureSettings(Settings):
     tokenizer: Any = redefault(
         DocumentSettings, "tokenizer", None, "Needed only if the run had a FILE.py:NAME."
     )
-    document: str | None = redefault(DocumentSettings, "document", None)
-    column: Any = redefault(DocumentSettings, "column", None)
+    document: str | None = redefault(
+        DocumentSettings, "document", None, "What a document is. Default: as in the run."
+    )
+    column: Any = redefault(
+        DocumentSettings, "column", None, "A table's column of text. Default: as in the run."
+    )
+    separator: str | None = redefault(DocumentSettings, "separator", None)
+    header: bool | None = redefault(DocumentSettings, "header", None)
     encoding: str = redefault(DocumentSettings, "encoding", "utf-8")
     errors: str = redefault(DocumentSettings, "errors", "strict")
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from vecgram.data.bags import Bags
-from vecgram.data.documents import DocumentSettings, encode_documents
+from vecgram.data.documents import DocumentSettings, Reading
 from vecgram.errors import VecgramError, log
 from vecgram.topic_models import coherence
 from vecgram.vectors.table import Vectors
@@ -23,12 +23,14 @@ class TopicModel:
     Attributes:
         words: The vocabulary.
         tokenizer: The one that it was fitted with; None if that is a user's, and was not named.
+        reading: Its documents' column and unit, which new ones have unless you say otherwise.
         results, history, settings: Of the run, if the model comes from one in this process.
     """
 
     kind: ClassVar[str]
     words: list[str]
     tokenizer: Any
+    reading: Reading
     results: dict[str, Any] = dataclasses.field(default_factory=dict, init=False)
     history: list[dict[str, Any]] = dataclasses.field(default_factory=list, init=False)
     settings: Any = dataclasses.field(default=None, init=False)
@@ -55,6 +57,8 @@ class TopicModel:
 
     def top_ids(self, count: int = 10) -> np.ndarray:
         """[topics, count]: the words of the largest weights, whatever their sign."""
+        if count < 1:
+            raise VecgramError(f"The number of top words must be at least 1, not {count}.")
         sizes, count = -np.abs(self.matrix), min(count, len(self.words))
         top = np.sort(np.argpartition(sizes, count - 1)[:, :count])
         order = np.argsort(np.take_along_axis(sizes, top, 1), kind="stable")
@@ -74,7 +78,7 @@ class TopicModel:
                 "The model has a tokeniser of yours: name it again with --tokenizer."
             )
         s = DocumentSettings(documents, tokenizer=tokenizer, **reading)
-        return Bags.of(encode_documents(s)).over(self.words)
+        return Bags.read(s, self.reading).over(self.words)
 
     def mixtures(self, documents: Any, **reading: Any) -> np.ndarray:
         """[documents, topics]. A row depends on its own document alone, and on no seed."""
@@ -91,6 +95,8 @@ class TopicModel:
         """[topics]: the NPMI of each topic's top words in `documents`."""
         if not len((bags := self.bags(documents, **reading)).ids):
             raise VecgramError("The documents have no word of the vocabulary.")
+        if min(count, len(self.words)) < 2:
+            raise VecgramError("Coherence needs at least two words of each topic.")
         return coherence.npmi(bags, self.top_ids(count))
 
 

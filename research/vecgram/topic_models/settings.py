@@ -4,9 +4,26 @@ from typing import Any
 
 from vecgram.data.bags import WEIGHTINGS, BagSettings
 from vecgram.errors import VecgramError
-from vecgram.settings import redefault, setting
+from vecgram.settings import changed, redefault, setting
 from vecgram.training.settings import RunSettings
 from vecgram.vectors.truncated_svd import ToleranceSettings
+
+_ONLY_FOR = {
+    "lsa": ["weighting", "tolerance"],
+    "lda": [
+        "test",
+        "method",
+        "start",
+        "alpha",
+        "eta",
+        "learn_alpha",
+        "batch_size",
+        "kappa",
+        "tau",
+        "epochs",
+        "stop_after",
+    ],
+}
 
 
 class TopicSettings(RunSettings, ToleranceSettings, BagSettings):
@@ -58,5 +75,8 @@ class TopicSettings(RunSettings, ToleranceSettings, BagSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.model == "lsa" and self.test is not None:
-            raise VecgramError("--test gives a perplexity, which LSA does not have.")
+        other = "lsa" if self.model == "lda" else "lda"
+        for name in changed(self, _ONLY_FOR[other]):
+            raise VecgramError(
+                f"--{name} is for --model={other}, and this is --model={self.model}."
+            )

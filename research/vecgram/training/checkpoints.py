@@ -2,10 +2,13 @@
 
 import contextlib
 import errno
+import io
 import logging
 import os
 import pathlib
 import shutil
+import sys
+import time
 import zlib
 from collections.abc import Iterator
 from typing import Any
@@ -53,6 +56,18 @@ def _orbax() -> Iterator[None]:
         logger.setLevel(level)
 
 
+@contextlib.contextmanager
+def _quiet_on_failure() -> Iterator[None]:
+    """When one write fails, TensorStore prints a traceback for each that was still under way."""
+    with contextlib.redirect_stderr(io.StringIO()) as printed:
+        try:
+            yield
+        except Exception:
+            time.sleep(0.5)
+            raise
+    print(printed.getvalue(), end="", file=sys.stderr)
+
+
 class Checkpoints:
     def __init__(self, folder: pathlib.Path):
         self.folder = folder.resolve()  # Orbax fails on a relative path.
@@ -67,7 +82,7 @@ class Checkpoints:
         self.folder.mkdir(exist_ok=True)
         self._sweep()
         try:
-            with _orbax():
+            with _orbax(), _quiet_on_failure():
                 ocp.save(self.folder / str(step), arrays, custom_metadata=record)
         except Exception as error:
             self._sweep()

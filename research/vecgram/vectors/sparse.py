@@ -38,6 +38,8 @@ class SparseVectors(Vectors):
 
 def one_hot(words: Sequence[str]) -> SparseVectors:
     """Each word's vector is 1 in its own column, so that no two words are alike."""
+    if isinstance(words, str):
+        raise VecgramError("one_hot takes a list of words, not one string.")
     words = list(dict.fromkeys(words))
     return SparseVectors(words, scipy.sparse.eye_array(len(words)))
 

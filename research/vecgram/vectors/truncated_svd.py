@@ -113,9 +113,12 @@ def truncated_svd(matrix: Any, rank: int, s: Any) -> Factors:
     """`s` gives the seed, tolerance and progress. Factors beyond the matrix's rank are zero."""
     wide = matrix.shape[0] <= matrix.shape[1]
     tall = (matrix.T if wide else matrix).astype(np.float32, copy=False)
+    scale = np.float32(np.abs(tall.data).max())  # Squares of huge counts would overflow.
     with concurrent.futures.ThreadPoolExecutor(threads.cores()) as pool:
         forth, back = _product(tall, pool), _product(tall.T, pool)
-        short = _leading_eigenvectors(lambda x: back(forth(x)), tall.shape[1], rank, s)
+        short = _leading_eigenvectors(
+            lambda x: back(forth(x) / scale) / scale, tall.shape[1], rank, s
+        )
         long = np.hstack([forth(short[:, i : i + 32].copy()) for i in range(0, rank, 32)])
     values = np.sqrt(np.einsum("ij,ij->j", long, long, dtype=np.float64))
     order = np.argsort(-values, kind="stable")

@@ -21,12 +21,14 @@ from vecgram.vectors.table import Vectors
 
 
 def init(s: Any, traced: objective.Objective, words: int) -> Params:
-    """Vectors and biases uniform in ±0.5/d, and empty sums of squared gradients."""
+    """Uniform in ±0.5/d, or with variance 1/d for empty cells; and no squared gradients yet."""
     rng, tables, squares = np.random.default_rng([s.seed, 4]), {}, {}
     for name, table in step.TABLES.items():
         if name.endswith("_bias") and name not in traced.needs:
             continue
         uniform = rows.uniform_table(rng, words, s.dim)
+        if "seen" in traced.needs:  # As in Swivel, which has no biases to lead it away from zero.
+            uniform *= (12 * s.dim) ** 0.5
         tables[table] = uniform[:, :1].copy() if name.endswith("_bias") else uniform
         width = tables[table].shape[1] if s.adagrad == "component" else 1
         squares[table] = np.zeros((words, width), np.float32)

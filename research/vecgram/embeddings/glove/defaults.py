@@ -14,12 +14,13 @@ def with_defaults(s: GloveSettings, every_cell: bool, words: int, cells: int) ->
         cells, most, merge_every = words**2, 1 << 16 if compiler.on_cpu() else 1 << 24, 2048 * words
     else:
         most, merge_every = 2048 if compiler.on_cpu() else 1 << 17, 128 * words
+    merge_every = min(merge_every, cells // 4)
     # A small matrix needs small steps, or an epoch would have too few.
     step = s.cells_per_step or min(most, 2 ** int(math.log2(max(1, cells / 512))))
     chosen: dict[str, Any] = {
         "learning_rate": 0.05 if every_cell else 0.3,
         "step_limit": 0.1 if every_cell else 0.3,
-        "replicas": 1 if cells < 1_000_000 else compiler.default_replicas(),
+        "replicas": 1 if cells < 4_000_000 else compiler.default_replicas(),
         "cells_per_step": step,
         "merge_every": min(1 << 28 if every_cell else 1 << 25, max(merge_every, 64 * step)),
         "loss_every": max(1, min(64, cells // (step * 512))),

@@ -1,0 +1,140 @@
+"""The column of texts in a CSV or TSV file."""
+
+import csv
+import itertools
+import re
+import statistics
+from collections.abc import Iterator
+from typing import Any
+
+from vecgram.data.tables import MAX_HEADING, Row
+from vecgram.errors import VecgramError, did_you_mean, log
+
+SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "none": "\0"}
+_SAMPLE = 200  # Rows that a table's layout is judged by.
+_MAX_FIELD = 1 << 28
+_TEXT_NAME = re.compile(
+    r"(\w+[ _]?)?(text|body|content)|(\w+_)?(doc|document|article|abstract|review|message|comment"
+    r"|sentence|summary|description|tweet|post|title|headline)s?"
+)
+_NUMERIC = re.compile(r"[-+\d.,:/ ]*\d[-+\d.,:/ %]*")
+
+
+def _reader(lines: list[str], separator: str, **options: Any) -> Any:
+    return csv.reader((line + "\n" for line in lines), delimiter=separator, **options)
+
+
+def _filled(fields: list[str]) -> int:
+    return sum(bool(field.strip()) for field in fields)
+
+
+def _separator(lines: list[str], wanted: str) -> str:
+    """The one that splits nearly every row, and most of them alike."""
+    first = next((line.strip(' "').lower() for line in lines if line.strip()), "")
+    if first and (first == wanted or _TEXT_NAME.fullmatch(first)):
+        return SEPARATORS["none"]
+
+    def agreement(separator: str, quoting: Any) -> float:
+        rows = filter(_filled, _reader(lines, separator, quoting=quoting))
+        widths = list(map(len, itertools.islice(rows, _SAMPLE)))
+        titles = next((i for i, n in enumerate(widths[:MAX_HEADING]) if n > 1), len(widths))
+        data = widths[titles:]
+        if not data or titles > len(data) or data.count(1) > 0.1 * len(data):
+            return 0
+        return widths.count(statistics.mode(data)) / len(widths)
+
+    quotings = csv.QUOTE_MINIMAL, csv.QUOTE_NONE
+    shares = {x: max(agreement(x, q) for q in quotings[: 1 + (x == "\t")]) for x in "\t;|,"}
+    best = max(shares, key=shares.__getitem__)
+    return best if shares[best] else SEPARATORS["none"]
+
+
+def _parsed(name: str, lines: list[str], separator: str, **options: Any) -> list[Row]:
+    reader, rows, line = _reader(lines, separator, strict=True, **options), [], 1
+    try:
+        for fields in reader:
+            if _filled(fields) or fields == [""]:  # The second is a lone column's empty text.
+                rows.append((line, fields))
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise VecgramError(
+            f"{name}, line {line}: a quote is out of place ({error}). Put the text in quotes, "
+            "and double those inside it."
+        ) from None
+    return rows
+
+
+def _rows(name: str, lines: list[str], separator: str) -> list[Row]:
+    """Between tabs, and in a lone column, quotes are often just part of the text."""
+    if separator not in "\t\0":
+        return _parsed(name, lines, separator)
+    plain = _parsed(name, lines, separator, quoting=csv.QUOTE_NONE)
+    try:
+        quoted = _parsed(name, lines, separator)
+    except VecgramError:
+        return plain
+    # Lines that are each a whole row are not one quotation, though they open and close with quotes.
+    width = max((len(fields) for _, fields in quoted), default=0)
+    whole = width > 1 and all(len(fields) == width for _, fields in plain)
+    return plain if whole and len(quoted) < len(plain) else quoted
+
+
+def _is_header(fields: list[str], below: list[list[str]], column: int) -> bool:
+    """By its text's name, a word above numbers, or a short text with a label of its own."""
+    text = fields[column].strip().lower()
+    if _TEXT_NAME.fullmatch(text):
+        return True
+    columns = list(zip(*(row for row in below if len(row) == len(fields)), strict=True))
+    if not columns or len(text.split()) > 4:
+        return False
+    shortest = len(text) < min(map(len, columns[column]))
+    for i, (name, cells) in enumerate(zip(fields, columns, strict=True)):
+        numbers = all(map(_NUMERIC.fullmatch, cells)) and not _NUMERIC.fullmatch(name)
+        labels = shortest and 2 * len(set(cells)) <= len(cells) and name not in cells
+        if i != column and (numbers or labels):
+            return True
+    return False
+
+
+def _find(name: str, top: list[list[str]], wanted: str, header: bool | None) -> tuple[int, int]:
+    """The text's column, and the number of rows of title and header above the data."""
+    width = max(statistics.multimode(map(len, top)))
+    heading = [[field.strip().lower() for field in fields] for fields in top[:MAX_HEADING]]
+    if len(heading[0]) == width - 1 == _filled(heading[0]) > 1 and min(map(len, top[1:])) >= width:
+        heading[0].insert(0, "")  # R leaves the column of row names out of the header.
+    if wanted and not wanted.isdecimal():
+        for i, fields in enumerate(heading):
+            if wanted in fields:
+                return fields.index(wanted), i + 1
+        hint = did_you_mean(wanted, itertools.chain(*heading))
+        raise VecgramError(f"{name} has no column named {wanted!r}.{hint}")
+    if wanted and not 1 <= int(wanted) <= width:
+        raise VecgramError(f"--column={wanted}, but {name} has columns 1 to {width}.")
+    sizes = [sum(len(row[i]) for row in top if i < len(row)) for i in range(width)]
+    column = int(wanted) - 1 if wanted else sizes.index(max(sizes))
+    full = next((i for i, row in enumerate(heading) if _filled(row) >= min(2, width)), 0)
+    for i, fields in enumerate(heading[full : full + 2], full):
+        if len(fields) > column:
+            if _is_header(fields, top[i + 1 :], column) if header is None else header:
+                return column, i + 1
+            if len(fields) >= width:
+                break
+    return column, next((i for i, row in enumerate(heading) if len(row) >= width), 0)
+
+
+def read_column(name: str, lines: list[str], column: Any, s: Any) -> Iterator[str]:
+    """The texts. `s` may give the separator, and say whether there is a header."""
+    csv.field_size_limit(max(_MAX_FIELD, csv.field_size_limit()))
+    wanted = "" if column is None else str(column).strip().lower()
+    separator = SEPARATORS[s.separator] if s.separator else _separator(lines, wanted)
+    if not (rows := _rows(name, lines, separator)):
+        return
+    at, start = _find(name, [fields for _, fields in rows[:_SAMPLE]], wanted, s.header)
+    width = max(len(fields) for _, fields in rows[max(0, start - 1) : start + 1])
+    if rows[start:]:
+        log.info(f"{name}: the text is column {at + 1} of {width}, from line {rows[start][0]}.")
+    for number, fields in rows[start:]:
+        if any(fields[width:]) and at < width - 1:
+            raise VecgramError(f"{name}, line {number}: {len(fields)} columns, not {width}.")
+        # A separator left unquoted in a last column is part of its text.
+        yield " ".join(fields[at : None if at == width - 1 else at + 1])
