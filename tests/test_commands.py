@@ -11,7 +11,7 @@ from scipy.spatial.distance import pdist
 from vecgram.experiments.cli import COMMANDS
 
 import vecgram
-from vecgram.reports import fonts, projection
+from vecgram.reports import fonts, projection, word_map
 
 VECTORS = f"--vectors={CASES}/wordsim/analogy-vectors.vec"
 
@@ -89,6 +89,13 @@ def test_labels_stay_text(tmp_path):
     figure = vecgram.plot(vecgram.Vectors(words, np.eye(4)), output=tmp_path / "map.svg")
     assert [text.get_text() for text in figure.axes[0].texts] == [*words[:3], "\\x1b[31m"]
     assert "<script>" not in (tmp_path / "map.svg").read_text()
+
+
+def test_labels_of_one_spot_do_not_overlap():
+    figure = word_map.draw(["north", "south", "east", "west"], np.zeros((4, 2)), [0] * 4)
+    figure.draw_without_rendering()
+    boxes = [text.get_window_extent().padded(-1) for text in figure.axes[0].texts]
+    assert [box.count_overlaps(boxes) for box in boxes] == [1] * 4
 
 
 def test_chinese_labels_get_a_font_or_a_warning(caplog):

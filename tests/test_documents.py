@@ -84,8 +84,9 @@ def test_tables_without_quoting_and_of_one_column(tmp_path):
         ("aa, bb\ncc, dd\n", {"separator": "none"}, ["aa bb", "cc dd"]),
         ("x,story\ny,rain\n", {"header": True}, ["rain"]),
         ("x,title\ny,rain\n", {"header": False}, ["title", "rain"]),
+        ("a,b,b\nid,text,n\n1,cats sat,5\n2,dogs ran,4\n", {}, ["cats sat", "dogs ran"]),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_awkward_tables(tmp_path, text, settings, expected):
     (tmp_path / "t.csv").write_text(text)
@@ -108,6 +109,8 @@ def test_stop_word_files(tmp_path, text):
         (b"id,text\n1,ok\n", {"column": "texts"}, "Did you mean text"),
         (b"id,text\n1,ok\n", {"column": 3}, "columns 1 to 2"),
         (b"", {}, "holds no words"),
+        (b"id,text,stars\n", {}, "holds no words"),
+        (b"id,stars\n1,5\n2,4\n", {}, "no column of text"),
     ],
 )
 def test_bad_tables(tmp_path, data, settings, message):

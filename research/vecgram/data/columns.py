@@ -111,8 +111,15 @@ def _find(name: str, top: list[list[str]], wanted: str, header: bool | None) -> 
     if wanted and not 1 <= int(wanted) <= width:
         raise VecgramError(f"--column={wanted}, but {name} has columns 1 to {width}.")
     sizes = [sum(len(row[i]) for row in top if i < len(row)) for i in range(width)]
-    column = int(wanted) - 1 if wanted else sizes.index(max(sizes))
+    names = [i for i, x in enumerate(heading[0][:width]) if _TEXT_NAME.fullmatch(x)]
+    # A column named as text comes first, unless another has far more of it.
+    column = max(range(width), key=lambda i: sizes[i] * (3 if i in names else 1))
+    column = int(wanted) - 1 if wanted else column
     full = next((i for i, row in enumerate(heading) if _filled(row) >= min(2, width)), 0)
+    if header is None and len(heading) > full + 2 and len(heading[full + 1]) == width:
+        second = heading[full + 1]  # Names under a row of group names.
+        named = _TEXT_NAME.fullmatch(second[column]) and not any(map(_NUMERIC.fullmatch, second))
+        full += bool(named and any(map(_NUMERIC.fullmatch, heading[full + 2])))
     for i, fields in enumerate(heading[full : full + 2], full):
         if len(fields) > column:
             if _is_header(fields, top[i + 1 :], column) if header is None else header:
@@ -131,6 +138,9 @@ def read_column(name: str, lines: list[str], column: Any, s: Any) -> Iterator[st
         return
     at, start = _find(name, [fields for _, fields in rows[:_SAMPLE]], wanted, s.header)
     width = max(len(fields) for _, fields in rows[max(0, start - 1) : start + 1])
+    cells = [fields[at] for _, fields in rows[start:] if len(fields) > at]
+    if cells and not wanted and all(map(_NUMERIC.fullmatch, cells)):
+        raise VecgramError(f"{name} has no column of text: the longest holds only numbers.")
     if rows[start:]:
         log.info(f"{name}: the text is column {at + 1} of {width}, from line {rows[start][0]}.")
     for number, fields in rows[start:]:

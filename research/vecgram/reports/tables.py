@@ -12,7 +12,7 @@ def printable(text: str) -> str:
     return "".join(ascii(c)[1:-1] if unicodedata.category(c) == "Cc" else c for c in text)
 
 
-def _width(text: str) -> int:
+def width(text: str) -> int:
     wide = sum(unicodedata.east_asian_width(c) in "WF" for c in text)
     return len(text) + wide - sum(bool(unicodedata.combining(c)) for c in text)
 
@@ -20,10 +20,10 @@ def _width(text: str) -> int:
 def table(rows: Sequence[Sequence[str]]) -> str:
     """Columns padded to one width: the first to the left, the others to the right."""
     rows = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    widths = [max(map(width, column)) for column in zip(*rows, strict=True)]
 
     def padded(i: int, cell: str) -> str:
-        space = " " * (widths[i] - _width(cell))
+        space = " " * (widths[i] - width(cell))
         return space + cell if i else cell + space
 
     return "\n".join("  ".join(padded(*cell) for cell in enumerate(row)) for row in rows)

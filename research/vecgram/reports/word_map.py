@@ -8,12 +8,13 @@ from matplotlib.figure import Figure
 from vecgram.errors import VecgramError
 from vecgram.reports import pictures, projection
 from vecgram.reports.fonts import label_style
-from vecgram.reports.tables import printable
+from vecgram.reports.tables import printable, width
 from vecgram.settings import command, setting
 from vecgram.vectors.loading import VectorSettings, open_vectors
 from vecgram.vectors.table import Vectors, unit
 
 MAX_WORDS = 2000
+_FONT_SIZE = 9
 
 
 class PlotSettings(VectorSettings):
@@ -37,6 +38,18 @@ def _groups(vectors: Vectors, s: PlotSettings) -> dict[str, int]:
     return groups
 
 
+def label_offsets(spots: np.ndarray, widths: np.ndarray) -> np.ndarray:
+    """Where each label starts, from its spot: the nearest place that is free. All in points."""
+    offsets, height = np.zeros((len(spots), 2)), _FONT_SIZE + 1
+    rises = 2 + height * np.array([0, -1, 1, -2])
+    for i, (spot, size) in enumerate(zip(spots, widths, strict=True)):
+        places = np.array([(x, y) for y in rises for x in (3, -3 - size)])
+        dx, dy = np.moveaxis((spot + places)[:, None] - (spots + offsets)[:i], -1, 0)
+        clashes = (dx < widths[:i]) & (-dx < size) & (np.abs(dy) < height)
+        offsets[i] = places[clashes.sum(1).argmin()]
+    return offsets
+
+
 def draw(words: list[str], points: np.ndarray, groups: list[int]) -> Figure:
     side = float(np.clip(0.8 * np.sqrt(len(words)), 7, 30))
     figure = Figure(figsize=(1.25 * side, side), dpi=110)
@@ -47,8 +60,11 @@ def draw(words: list[str], points: np.ndarray, groups: list[int]) -> Figure:
     axes.scatter(points[:, 0], points[:, 1], s=14, c=colors)
     labels = [printable(word) for word in words]
     style = label_style("".join(labels))
-    for label, point in zip(labels, points, strict=True):
-        axes.annotate(label, point, (3, 3), textcoords="offset points", fontsize=9, **style)
+    axes.autoscale_view()
+    spots = axes.transData.transform(points) * 72 / figure.dpi
+    offsets = label_offsets(spots, 0.58 * _FONT_SIZE * np.array(list(map(width, labels))))
+    for label, point, offset in zip(labels, points, offsets, strict=True):
+        axes.annotate(label, point, offset, textcoords="offset points", size=_FONT_SIZE, **style)
     return figure
 
 
