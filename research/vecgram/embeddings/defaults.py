@@ -18,8 +18,8 @@ def predictions_per_token(s: Any) -> int:
 
 
 def _noise_rows(s: Word2VecSettings) -> int:
-    """As many as word2vec.c draws for a token, and at least 1.5 per negative."""
-    rows = s.negatives * max(1.5, predictions_per_token(s))
+    """As many as word2vec.c draws for a token, and at least 3 per negative."""
+    rows = s.negatives * max(3, predictions_per_token(s))
     return s.noise_rows or min(256, 8 * math.ceil(rows / 8))
 
 
@@ -34,7 +34,7 @@ def _learning_rate(s: Word2VecSettings, needs: Collection[str]) -> float:
     squares: float = pairs_per_token(s) * s.negatives
     if s.share_noise:
         squares *= predictions_per_token(s) * s.negatives / _noise_rows(s)
-    return min(0.075 if s.model == "cbow" else 0.05, float(f"{0.4 / squares**0.5:.2g}"))
+    return min(0.12 if s.model == "cbow" else 0.05, float(f"{0.4 / squares**0.5:.2g}"))
 
 
 def _merge_every(s: Word2VecSettings, needs: Collection[str], words: int) -> int:
