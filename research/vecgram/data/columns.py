@@ -111,11 +111,11 @@ def _find(name: str, top: list[list[str]], wanted: str, header: bool | None) -> 
     if wanted and not 1 <= int(wanted) <= width:
         raise VecgramError(f"--column={wanted}, but {name} has columns 1 to {width}.")
     sizes = [sum(len(row[i]) for row in top if i < len(row)) for i in range(width)]
-    names = [i for i, x in enumerate(heading[0][:width]) if _TEXT_NAME.fullmatch(x)]
+    full = next((i for i, row in enumerate(heading) if _filled(row) >= min(2, width)), 0)
+    names = [i for i, x in enumerate(heading[full]) if _TEXT_NAME.fullmatch(x)]
     # A column named as text comes first, unless another has far more of it.
     column = max(range(width), key=lambda i: sizes[i] * (3 if i in names else 1))
     column = int(wanted) - 1 if wanted else column
-    full = next((i for i, row in enumerate(heading) if _filled(row) >= min(2, width)), 0)
     if header is None and len(heading) > full + 2 and len(heading[full + 1]) == width:
         second = heading[full + 1]  # Names under a row of group names.
         named = _TEXT_NAME.fullmatch(second[column]) and not any(map(_NUMERIC.fullmatch, second))
