@@ -70,6 +70,10 @@ def members(path: pathlib.Path) -> Iterator[tuple[str, IO[bytes]]]:
             yield str(path), _coded(path.name, file, "rb")
 
 
+def all_members(paths: Iterable[pathlib.Path]) -> Iterator[tuple[str, IO[bytes]]]:
+    return (member for path in paths for member in members(path))
+
+
 @contextlib.contextmanager
 def reporting_damage(name: str) -> Iterator[None]:
     """Gives the decompressors' assorted errors one form, with the file's name."""

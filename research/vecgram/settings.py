@@ -65,6 +65,12 @@ def changed(settings: Any, names: Iterable[str]) -> list[str]:
     return [name for name in names if getattr(settings, name) != fields[name].default]
 
 
+def decided(settings: Any, chosen: dict[str, Any]) -> Any:
+    """`settings` with the `chosen` value of each field that was left open."""
+    open_fields = {name: x for name, x in chosen.items() if getattr(settings, name) is None}
+    return dataclasses.replace(settings, **open_fields)
+
+
 def _checked(name: str, value: Any, spec: Spec) -> Any:
     """The value in its plain Python type, or an error that says what is allowed."""
     if spec.kind is tuple:

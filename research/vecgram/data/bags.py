@@ -13,7 +13,7 @@ import scipy.sparse
 from vecgram.data.documents import DocumentSettings, Reading, encode_documents
 from vecgram.data.stop_words import find_stop_words
 from vecgram.errors import VecgramError
-from vecgram.settings import command, setting
+from vecgram.settings import command, decided, setting
 
 WEIGHTINGS = ("counts", "presence", "tfidf", "log_entropy")
 
@@ -156,7 +156,7 @@ def open_bags(s: Any) -> tuple[Bags, Any]:
     chosen = {"min_documents": int(np.clip(documents // 50, 1, 5)), "max_share": 0.5}
     if documents < 250 or len(bags.words) < 250:  # A toy's commonest words are its subject.
         chosen["max_share"] = 1.0
-    s = dataclasses.replace(s, **{k: v for k, v in chosen.items() if getattr(s, k) is None})
+    s = decided(s, chosen)
     return bags.over(_vocabulary(bags, s, stop_words)), s
 
 

@@ -17,7 +17,7 @@ _TEXT_NAME = re.compile(
     r"(\w+[ _]?)?(text|body|content)|(\w+_)?(doc|document|article|abstract|review|message|comment"
     r"|sentence|summary|description|tweet|post|title|headline)s?"
 )
-_NUMERIC = re.compile(r"[-+\d.,:/ ]*\d[-+\d.,:/ %]*")
+_NUMERIC = re.compile(r"[-+.,:/ ]*\d[-+\d.,:/ %]*")
 
 
 def _reader(lines: list[str], separator: str, **options: Any) -> Any:

@@ -72,10 +72,6 @@ def _is_table(name: str) -> bool:
     return files.plain_name(name).lower().endswith((".csv", ".tsv"))
 
 
-def _members(paths: list[pathlib.Path]) -> Iterator[Any]:
-    return (member for path in paths for member in files.members(path))
-
-
 def _unit(paths: list[pathlib.Path], s: Any, like: Reading) -> str:
     """What a document is in files that are not named as tables."""
     if s.document or s.column is not None or s.separator:
@@ -84,14 +80,16 @@ def _unit(paths: list[pathlib.Path], s: Any, like: Reading) -> str:
         return "line"
     if like.get("document") in ("file", "paragraph"):
         return like["document"]
-    return "file" if any(itertools.islice(_members(paths), _MANY_FILES - 1, None)) else "line"
+    return (
+        "file" if any(itertools.islice(files.all_members(paths), _MANY_FILES - 1, None)) else "line"
+    )
 
 
 def _in_files(
     paths: list[pathlib.Path], reader: TextReader, s: Any, unit: str, column: Any
 ) -> Iterator[str]:
     told = False
-    for name, file in _members(paths):
+    for name, file in files.all_members(paths):
         lines = _lines(reader.texts(name, file))
         if unit == "row" or (_is_table(name) and not s.document):
             yield from columns.read_column(name, list(lines), column, s)

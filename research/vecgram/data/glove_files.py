@@ -69,7 +69,7 @@ def _check(name: str, cells: np.ndarray, done: int, words: int) -> None:
 
 
 def _blocks(paths: list[pathlib.Path], words: int, size: int) -> Iterator[np.ndarray]:
-    for name, file in (member for path in paths for member in files.members(path)):
+    for name, file in files.all_members(paths):
         done = 0
         with files.reporting_damage(name):
             while data := file.read(size * CELL.itemsize):

@@ -92,7 +92,7 @@ class TextReader:
 
     def read_files(self, paths: Iterable[pathlib.Path]) -> Iterator[Chunk]:
         """The tokens of the files in turn. A file's end is a line end."""
-        members = (member for path in paths for member in files.members(path))
+        members = files.all_members(paths)
         return self._chunks(text for member in members for text in self.texts(*member))
 
     def read_lines(self, lines: Iterable[Any]) -> Iterator[Chunk]:

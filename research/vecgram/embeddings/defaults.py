@@ -6,6 +6,7 @@ from collections.abc import Collection
 from typing import Any
 
 from vecgram.embeddings.settings import Word2VecSettings
+from vecgram.settings import decided
 from vecgram.training import compiler
 
 
@@ -65,8 +66,7 @@ def with_defaults(
         "loss_every": max(1, min(64, tokens // (step * 512))),
     }
     return dataclasses.replace(
-        s,
-        **{name: value for name, value in chosen.items() if getattr(s, name) is None},
+        decided(s, chosen),
         tokens_per_step=step,
         block=block,
         noise_sharers=max(n for n in range(1, sharers + 1) if step % n == 0),

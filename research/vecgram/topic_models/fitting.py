@@ -1,6 +1,5 @@
 """LDA on the one loop. Replicas share out the documents and add up their counts."""
 
-import dataclasses
 import functools
 from typing import Any, NamedTuple
 
@@ -12,6 +11,7 @@ from jax.sharding import PartitionSpec as P
 
 from vecgram.data import runs
 from vecgram.errors import check_memory
+from vecgram.settings import decided
 from vecgram.topic_models import lda, spectral
 from vecgram.training import compiler, loop, replicas, rows
 from vecgram.training.replicas import AXIS
@@ -38,7 +38,7 @@ def with_defaults(s: Any, cells: int) -> Any:
     # A small corpus may as well have the many passes that overlapping topics need.
     epochs = {"collapsed": int(np.clip(25_000_000 // cells, 60, 500)), "em": 20, "online": 10}
     chosen = {"epochs": epochs[s.method], "replicas": compiler.default_replicas() if many else 1}
-    return dataclasses.replace(s, **{k: v for k, v in chosen.items() if getattr(s, k) is None})
+    return decided(s, chosen)
 
 
 def _tile(topics: int) -> int:
@@ -129,10 +129,11 @@ def init(s: Any, batches: Batches) -> Params:
         words = rng.gamma(100, 0.01, (counts.shape[1], s.topics))
         if s.method == "collapsed":
             words *= counts.sum(0)[:, None] / words.sum(1, keepdims=True)
-    documents = np.zeros((s.replicas, batches.held * (s.method == "collapsed"), s.topics))
-    for table, shard in zip(documents, batches.shards(np.arange(counts.shape[0])), strict=True):
-        if s.method == "collapsed":
-            table[: len(shard)] = mixtures[shard] * counts.sum(1)[shard, None]
+    documents = np.zeros((s.replicas, 0, s.topics))
+    if s.method == "collapsed":
+        documents, lengths = np.zeros((s.replicas, batches.held, s.topics)), counts.sum(1)
+        for table, shard in zip(documents, batches.shards(np.arange(len(lengths))), strict=True):
+            table[: len(shard)] = mixtures[shard] * lengths[shard, None]
     return Params(_padded(words), _padded(np.full(s.topics, s.alpha), 1), _padded(documents))
 
 

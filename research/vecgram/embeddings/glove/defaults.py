@@ -1,10 +1,10 @@
 """The defaults of GloVe that depend on the objective, the matrix or the device."""
 
-import dataclasses
 import math
 from typing import Any
 
 from vecgram.embeddings.glove.settings import GloveSettings
+from vecgram.settings import decided
 from vecgram.training import compiler
 
 
@@ -25,4 +25,4 @@ def with_defaults(s: GloveSettings, every_cell: bool, words: int, cells: int) ->
         "merge_every": min(1 << 28 if every_cell else 1 << 25, max(merge_every, 64 * step)),
         "loss_every": max(1, min(64, cells // (step * 512))),
     }
-    return dataclasses.replace(s, **{k: v for k, v in chosen.items() if getattr(s, k) is None})
+    return decided(s, chosen)
