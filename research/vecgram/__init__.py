@@ -14,6 +14,7 @@ _HOMES = {
     "Corpus": "data.corpus",
     "Diverged": "errors",
     "VecgramError": "errors",
+    "Tree": "parsing.trees",
     "Vectors": "vectors.table",
     "bag_of_words": "data.bags",
     "convert": "vectors.conversion",
@@ -28,6 +29,7 @@ _HOMES = {
     "plot": "reports.word_map",
     "query": "vectors.queries",
     "read_corpus": "data.corpus",
+    "read_trees": "parsing.treebank",
     "save_vectors": "vectors.writing",
     "svd": "embeddings.svd",
     "topics": "topic_models.command",
@@ -47,6 +49,8 @@ if TYPE_CHECKING:
     from vecgram.embeddings.word2vec import word2vec as word2vec
     from vecgram.errors import Diverged as Diverged
     from vecgram.errors import VecgramError as VecgramError
+    from vecgram.parsing.treebank import read_trees as read_trees
+    from vecgram.parsing.trees import Tree as Tree
     from vecgram.reports.word_map import plot as plot
     from vecgram.topic_models.command import topics as topics
     from vecgram.topic_models.mixing import mixtures as mixtures
