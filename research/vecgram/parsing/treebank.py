@@ -1,5 +1,6 @@
 """Reading Penn brackets."""
 
+import io
 import os
 import pathlib
 import re
@@ -16,7 +17,8 @@ from vecgram.settings import check_encoding
 # An opening bracket with its label, and for a tag its word and closing bracket; or anything else.
 _TOKEN = re.compile(r"\(\s*+([^\s()]*+)(?:\s++([^\s()]++)\s*+\))?|(\))|[^\s()]++", re.ASCII)
 # Lines between trees: comments, the LDC's copyright notice and the Chinese Treebank's markup.
-_REMARK = re.compile(r"(#|%|;|\*x\*).*|<.*>|[^()\n]*+(?=\n|\Z)(?<=:)")
+_REMARK = re.compile(r"(#|%|;|\*x\*).*|<[^()\n]*>|[^()\n]*+(?=\n|\Z)(?<=:)")
+_NULS = re.compile(r".?\0+.\0", re.DOTALL)
 _NOT_TREES = re.compile(r"(readme|licen[cs]e|copying|changes)\b.*|.*\.log", re.IGNORECASE)
 _SECTIONS = re.compile(r"(.+):(\d\d?)(?:-(\d\d?))?")
 _SECTION = re.compile(r"(?:.*/)?(?:(\d\d)/(?!wsj_)[^/]*|wsj_(\d\d)\d\d\.[^/]*)", re.IGNORECASE)
@@ -79,9 +81,15 @@ def _section(path: pathlib.Path) -> int:
     return int(found[1] or found[2]) if found else -1
 
 
+def _is_brackets(source: object) -> bool:
+    """Whether `source` is the text of a tree, as opposed to a path."""
+    text = source.strip() if isinstance(source, str) else ""
+    return text.startswith("(") and text.endswith(")") and not os.path.lexists(text)
+
+
 def tree_files(source: object) -> list[pathlib.Path]:
     """The files of a path, which may end in sections (wsj:02-21). Trees in memory have none."""
-    if not isinstance(source, str | os.PathLike):
+    if not isinstance(source, str | os.PathLike) or _is_brackets(source):
         return []
     name = os.fspath(source)
     ranged = None if os.path.lexists(name) else _SECTIONS.fullmatch(name)
@@ -96,20 +104,61 @@ def tree_files(source: object) -> list[pathlib.Path]:
     return [path for path in paths if not _NOT_TREES.fullmatch(path.name)] or paths
 
 
-def read_text(name: str, file: IO[bytes], encoding: str) -> str:
-    text = "".join(files.text_blocks(name, file, encoding, 1 << 22))
-    if bad := files.UNDECODED.search(text):
+def _check_decoded(text: str, name: str, encoding: str, line: int = 1) -> None:
+    # UTF-16 without its byte-order mark decodes as UTF-8, with NULs between the letters.
+    if bad := files.UNDECODED.search(text) or _NULS.match(text):
         raise VecgramError(
-            f"{name}, line {text.count(chr(10), 0, bad.start()) + 1} is not valid {encoding}. "
+            f"{name}, line {line + text.count(chr(10), 0, bad.start())} is not valid {encoding}. "
             "Name the file's encoding with --encoding (such as cp1252 or utf-16)."
         )
+
+
+def read_text(name: str, file: IO[bytes], encoding: str) -> str:
+    text = "".join(files.text_blocks(name, file, encoding, 1 << 22))
+    _check_decoded(text, name, encoding)
     return text
 
 
-def _in_memory(trees: Any) -> Iterator[Tree]:
-    if not isinstance(trees, Iterable):
-        raise VecgramError(f"Expected a path or a list of trees, not {type(trees).__name__}.")
-    for i, tree in enumerate(trees):
+def read_texts(paths: Iterable[pathlib.Path], encoding: str) -> Iterator[tuple[str, str]]:
+    """The text and name of each file, or of each member of an archive but its README."""
+    for name, file in files.all_members(paths):
+        if os.path.lexists(name) or not _NOT_TREES.fullmatch(name.rpartition("/")[2]):
+            yield read_text(name, file, encoding), name
+
+
+def stream_trees(name: str, file: IO[bytes], encoding: str = "utf-8") -> Iterator[Tree]:
+    """The trees of a pipe as written, each as soon as its last line has come."""
+    check_encoding(encoding)
+    reader = io.TextIOWrapper(file, encoding, "surrogateescape")
+    lines: list[str] = []
+    first, depth = 1, 0
+    try:
+        for number, line in enumerate(reader, 1):
+            _check_decoded(line, name, encoding, number)
+            lines.append(line.replace("\ufeff", ""))
+            if depth or not line.startswith("#"):
+                depth += line.count("(") - line.count(")")
+            if depth <= 0:
+                yield from parse_brackets("".join(lines), name, first)
+                lines, first, depth = [], number + 1, 0
+        yield from parse_brackets("".join(lines), name, first)
+    except UnicodeError as error:
+        raise VecgramError(f"{name} is not {encoding} text: {error}") from None
+    finally:
+        reader.detach()  # Or it would close the caller's file.
+
+
+def as_items(source: Any) -> Iterable[Any]:
+    """Trees in memory as a list or the like, even if there is only one."""
+    if isinstance(source, Tree | str) or hasattr(source, "label"):  # NLTK's tree is a list.
+        return [source]
+    if not isinstance(source, Iterable):
+        raise VecgramError(f"Expected a path or a list of trees, not {type(source).__name__}.")
+    return source
+
+
+def in_memory(items: Iterable[Any]) -> Iterator[Tree]:
+    for i, tree in enumerate(items):
         yield from [tree] if isinstance(tree, Tree) else parse_brackets(str(tree), f"Tree {i + 1}")
 
 
@@ -120,10 +169,9 @@ def read_trees(source: Any, *, clean: bool = True, encoding: str = "utf-8") -> l
     """
     check_encoding(encoding)
     if paths := tree_files(source):
-        texts = ((read_text(name, file, encoding), name) for name, file in files.all_members(paths))
-        trees = [tree for text in texts for tree in parse_brackets(*text)]
+        trees = [tree for text in read_texts(paths, encoding) for tree in parse_brackets(*text)]
     else:
-        trees = list(_in_memory(source))
+        trees = list(in_memory(as_items(source)))
     if not trees:
         raise VecgramError(f"{source if paths else 'The list'} holds no trees.")
     return [tree.cleaned() for tree in trees] if clean else trees

@@ -13,6 +13,7 @@ TRACE = "-NONE-"
 _ESCAPES = {"-LRB-": "(", "-RRB-": ")", "-LCB-": "{", "-RCB-": "}", "-LSB-": "[", "-RSB-": "]"}
 _ESCAPES |= {r"\/": "/", r"\*": "*"}
 _ESCAPE = re.compile("|".join(map(re.escape, _ESCAPES)))
+_WRITTEN = str.maketrans({"(": "-LRB-", ")": "-RRB-"} | dict.fromkeys(" \t\n\r\f\v", "\xa0"))
 _CATEGORY = re.compile(r"-[^-]*-|.?[^-=]*")
 
 
@@ -23,8 +24,8 @@ class Bracket(NamedTuple):
 
 
 def escaped(word: str) -> str:
-    """`word` as it can stand in a tree: "form(s)" is form-LRB-s-RRB-."""
-    return word.replace("(", "-LRB-").replace(")", "-RRB-")
+    """`word` as it can stand in a tree: "form(s)" is form-LRB-s-RRB-, and a space is U+00A0."""
+    return word.translate(_WRITTEN)
 
 
 def unescaped(word: str) -> str:
@@ -97,7 +98,7 @@ class Tree:
         """Penn brackets on one line."""
         # NLTK reads a backslash before a bracket as an escape.
         parts = [
-            f"({tag} {escaped(word)}{' ' * word.endswith(chr(92))})"
+            f"({escaped(tag)} {escaped(word)}{' ' * word.endswith(chr(92))})"
             for tag, word in zip(self.tags, self.words, strict=True)
         ]
         opened: list[list[str]] = [[] for _ in parts]
