@@ -18,6 +18,10 @@ COMMANDS = {
     "evaluate": "score vectors on word similarity and analogies",
     "query": "list a word's neighbours, or solve an analogy",
     "plot": "draw a two-dimensional map of words",
+    "parser": "train a PCFG, a recursive network or a CVG on a treebank",
+    "parse": "turn sentences into trees",
+    "evalb": "score a parser's trees against gold trees",
+    "draw": "draw trees in the terminal or as SVG",
     "convert": "write vectors in another format",
 }
 

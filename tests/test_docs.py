@@ -13,6 +13,8 @@ from vecgram.data.phrases import PhraseSettings
 from vecgram.embeddings.glove.settings import GloveSettings
 from vecgram.embeddings.settings import Word2VecSettings
 from vecgram.embeddings.svd import SvdSettings
+from vecgram.parsing.draw_command import DrawSettings
+from vecgram.parsing.evalb import EvalbSettings
 from vecgram.reports.word_map import PlotSettings
 from vecgram.settings import specs
 from vecgram.topic_models.mixing import MixtureSettings
@@ -34,6 +36,8 @@ SETTINGS = {
     "query": QuerySettings,
     "convert": ConvertSettings,
     "plot": PlotSettings,
+    "evalb": EvalbSettings,
+    "draw": DrawSettings,
 }
 
 

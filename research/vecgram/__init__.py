@@ -19,6 +19,8 @@ _HOMES = {
     "bag_of_words": "data.bags",
     "convert": "vectors.conversion",
     "cooccur": "data.cooccurrence",
+    "draw": "parsing.draw_command",
+    "evalb": "parsing.evalb",
     "evaluate": "vectors.evaluation",
     "glove": "embeddings.glove.command",
     "load_topics": "topic_models.storage",
@@ -49,6 +51,8 @@ if TYPE_CHECKING:
     from vecgram.embeddings.word2vec import word2vec as word2vec
     from vecgram.errors import Diverged as Diverged
     from vecgram.errors import VecgramError as VecgramError
+    from vecgram.parsing.draw_command import draw as draw
+    from vecgram.parsing.evalb import evalb as evalb
     from vecgram.parsing.treebank import read_trees as read_trees
     from vecgram.parsing.trees import Tree as Tree
     from vecgram.reports.word_map import plot as plot

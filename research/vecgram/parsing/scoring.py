@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from vecgram.errors import VecgramError
-from vecgram.parsing.trees import Tree, category, unescaped
+from vecgram.parsing.trees import Bracket, Tree, category, is_root, unescaped
 
 PUNCTUATION = frozenset((",", ":", ".", "``", "''"))  # The tags that COLLINS.prm deletes.
 _SENTENCES = frozenset(("S", "SBAR", "SBARQ", "SINV", "SQ", "FRAG", "NP", "VP", "IP"))
@@ -60,20 +60,24 @@ def misalignment(gold: Sequence[Tree], test: Sequence[Tree]) -> tuple[int, str] 
     return i, f"{extra} has no partner. There are {len(gold):,} gold and {len(test):,} test trees"
 
 
+def check_alignment(gold: Sequence[Tree], test: Sequence[Tree]) -> None:
+    if bad := misalignment(gold, test):
+        raise VecgramError(f"Sentence {bad[0] + 1} does not line up: {bad[1]}.")
+
+
 def _own_root(trees: Sequence[Tree]) -> str | None:
     """A root of an unusual name: it wraps one node at the top of every tree, and is only there."""
     full = [tree for tree in trees if tree.words]
-    if not full or not full[0].phrases:
+    name = full[0].brackets[0].label if full and full[0].brackets else ""
+    # In a handful of trees, a true constituent could pass for one.
+    if is_root(name) or category(name) in _SENTENCES or all(len(t.brackets) < 2 for t in full):
         return None
-    name = full[0].phrases[0].label
     for tree in full:
-        top, *rest = tree.phrases or [None]
+        top, *rest = tree.brackets or [Bracket("", 0, 0)]
         wraps = len(tree.words) == 1 or (rest and rest[0][1:] == (0, len(tree.words)))
         if top != (name, 0, len(tree.words)) or not wraps or any(b[0] == name for b in rest):
             return None
-    # In a handful of trees, a true constituent can pass these tests too.
-    unusual = category(name) not in _SENTENCES and any(len(tree.phrases) > 1 for tree in full)
-    return name if unusual and all(tree.phrases == tree.brackets for tree in full) else None
+    return name
 
 
 def compare(
@@ -81,8 +85,7 @@ def compare(
 ) -> list[Comparison]:
     """Each sentence's brackets by the default rules. A test tree with no words is unparsed."""
     gold, test = ([tree.without_traces() for tree in trees] for trees in (gold, test))
-    if bad := misalignment(gold, test):
-        raise VecgramError(f"Sentence {bad[0] + 1} does not line up: {bad[1]}.")
+    check_alignment(gold, test)
     labels = {b.label for tree in (*gold, *test) for b in tree.brackets}
     names = {label: scored_label(category(label)) if labelled else "" for label in labels}
     gold_root, test_root = _own_root(gold), _own_root(test)

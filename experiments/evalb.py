@@ -1,0 +1,19 @@
+"""Scores a parser's trees against gold trees: bracket precision, recall and F1."""
+
+import vecgram
+from vecgram.parsing.evalb import EvalbSettings
+from vecgram.parsing.score_report import score_report
+
+from . import script
+
+
+def main(s: EvalbSettings) -> None:
+    print(score_report(vecgram.evalb(**vars(s)), s.by_label, s.by_length))
+
+
+def run() -> None:
+    script.run(EvalbSettings, main)
+
+
+if __name__ == "__main__":
+    run()
