@@ -62,9 +62,15 @@ def rows(
 
 class Bench:
     def __init__(
-        self, data: pathlib.Path, scratch: pathlib.Path, seeds: int, glove: pathlib.Path | None
+        self,
+        data: pathlib.Path,
+        scratch: pathlib.Path,
+        seeds: int,
+        glove: pathlib.Path | None,
+        stanford: str | None,
     ):
         self.data, self.scratch, self.seeds, self.glove = data, scratch, seeds, glove
+        self.stanford = stanford
         self.corpus = data / "corpora" / "english.txt.gz"
         self.questions = data / "analogy" / "questions-words.txt"
         self.workdir = scratch / "run"
@@ -83,8 +89,9 @@ class Bench:
             self._known[name] = measure()
         return self._known[name]
 
-    def run(self, arguments: list[Any], **options: Any) -> local.Finished:
-        shutil.rmtree(self.scratch / "cache", ignore_errors=True)
+    def run(self, arguments: list[Any], cold: bool = True, **options: Any) -> local.Finished:
+        if cold:
+            shutil.rmtree(self.scratch / "cache", ignore_errors=True)
         env = {name: value for name, value in os.environ.items() if name not in _SLOW_BLAS}
         env["XDG_CACHE_HOME"] = str(self.scratch / "cache")
         return local.run(list(map(str, arguments)), env, **options)

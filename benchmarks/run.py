@@ -4,6 +4,7 @@
 """
 
 import pathlib
+import sys
 import tempfile
 from typing import Any
 
@@ -13,20 +14,21 @@ import vecgram
 from vecgram.reports.tables import table
 from vecgram.settings import Settings, setting
 
-from . import counts, topics, word2vec
+from . import counts, parsing, topics, word2vec
 from .harness import ROOT, Bench
 
-JOBS = word2vec.JOBS | counts.JOBS | topics.JOBS
+JOBS = word2vec.JOBS | counts.JOBS | topics.JOBS | parsing.JOBS
 
 
 class BenchmarkSettings(Settings):
     data: str = setting(
         str(ROOT.parent / "shared" / "data"),
-        "The folder with corpora/, wordsim/, analogy/ and classification/.",
+        "The folder with corpora/, wordsim/, analogy/, classification/ and treebanks/.",
     )
     job: Any = setting((), f"Run only this. Repeatable. One of: {', '.join(JOBS)}.")
     seeds: int = setting(3, "Our runs of each job.", low=1)
     glove: str | None = setting(None, "The folder of an installed Stanford GloVe.", kind=str)
+    stanford: str | None = setting(None, "The Java class path of Stanford CoreNLP.", kind=str)
 
 
 def main(s: BenchmarkSettings) -> None:
@@ -34,8 +36,12 @@ def main(s: BenchmarkSettings) -> None:
         raise vecgram.VecgramError(f"No such job: {', '.join(unknown)}.")
     rows = [["job", "seconds", "GB", "quality", "speed", "target", ""]]
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(pathlib.Path(s.data), pathlib.Path(scratch), s.seeds, counts.tools(s.glove))
-        rows += [row for name in s.job or JOBS for row in JOBS[name](bench)]
+        bench = Bench(
+            pathlib.Path(s.data), pathlib.Path(scratch), s.seeds, counts.tools(s.glove), s.stanford
+        )
+        for name in s.job or JOBS:
+            rows += (found := JOBS[name](bench))
+            print(table(found), file=sys.stderr)
     print(table(rows))
     print("\nWord vectors' quality: analogy, WordSim-353, MEN, SimLex.")
     if not s.glove and {"glove", "counting"} & set(s.job or JOBS):

@@ -20,6 +20,7 @@ COMMANDS = {
     "plot": "draw a two-dimensional map of words",
     "parser": "train a PCFG, a recursive network or a CVG on a treebank",
     "parse": "turn sentences into trees",
+    "nearest": "list the phrases that a CVG finds most like a given one",
     "evalb": "score a parser's trees against gold trees",
     "draw": "draw trees in the terminal or as SVG",
     "convert": "write vectors in another format",

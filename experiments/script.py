@@ -1,5 +1,6 @@
 """Makes a command of a settings class and a function: absl flags in, short errors out."""
 
+import contextlib
 import dataclasses
 import gc
 import logging
@@ -13,6 +14,7 @@ from typing import Any
 
 from absl import flags
 
+from vecgram import files
 from vecgram.errors import VecgramError, did_you_mean, log
 from vecgram.settings import REQUIRED, specs
 
@@ -69,6 +71,15 @@ def parse(settings: Any, arguments: list[str]) -> Any:
 def need_workdir(s: Any) -> None:
     if s.workdir is None:
         raise VecgramError("--workdir is required: the folder for the results.")
+
+
+def keep_compiled() -> None:
+    """Has JAX keep its compiled programs in the cache folder, unless the user has set that up."""
+    if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
+        with contextlib.suppress(OSError):  # Without a cache it is only slower.
+            os.environ["JAX_COMPILATION_CACHE_DIR"] = str(files.cache_folder("compiled"))
+            os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+            os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(1 << 28))
 
 
 def make_vectors(command: Callable[..., Any], s: Any) -> None:

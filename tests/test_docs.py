@@ -15,6 +15,9 @@ from vecgram.embeddings.settings import Word2VecSettings
 from vecgram.embeddings.svd import SvdSettings
 from vecgram.parsing.draw_command import DrawSettings
 from vecgram.parsing.evalb import EvalbSettings
+from vecgram.parsing.nearest_phrases import NearestSettings
+from vecgram.parsing.parse_command import ParseSettings
+from vecgram.parsing.settings import ParserSettings
 from vecgram.reports.word_map import PlotSettings
 from vecgram.settings import specs
 from vecgram.topic_models.mixing import MixtureSettings
@@ -31,6 +34,9 @@ SETTINGS = {
     "cooccur": CooccurSettings,
     "topics": TopicSettings,
     "mixtures": MixtureSettings,
+    "parser": ParserSettings,
+    "parse": ParseSettings,
+    "nearest": NearestSettings,
     "phrases": PhraseSettings,
     "evaluate": EvaluateSettings,
     "query": QuerySettings,
@@ -74,4 +80,5 @@ def test_every_flag_is_documented():
 )
 def test_recipes_are_valid(recipe):
     command = re.search(r"vecgram (\w+) --flagfile", recipe.read_text())[1]
-    assert script.parse(SETTINGS[command], [f"--flagfile={recipe}", "--corpus=text8"]).corpus
+    data = "train" if command == "parser" else "corpus"
+    assert vars(script.parse(SETTINGS[command], [f"--flagfile={recipe}", f"--{data}=x"]))[data]

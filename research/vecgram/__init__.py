@@ -27,6 +27,10 @@ _HOMES = {
     "load_vectors": "vectors.loading",
     "mixtures": "topic_models.mixing",
     "one_hot": "vectors.sparse",
+    "load_parser": "parsing.storage",
+    "nearest": "parsing.nearest_phrases",
+    "parse": "parsing.parse_command",
+    "parser": "parsing.command",
     "phrases": "data.phrases",
     "plot": "reports.word_map",
     "query": "vectors.queries",
@@ -51,8 +55,12 @@ if TYPE_CHECKING:
     from vecgram.embeddings.word2vec import word2vec as word2vec
     from vecgram.errors import Diverged as Diverged
     from vecgram.errors import VecgramError as VecgramError
+    from vecgram.parsing.command import parser as parser
     from vecgram.parsing.draw_command import draw as draw
     from vecgram.parsing.evalb import evalb as evalb
+    from vecgram.parsing.nearest_phrases import nearest as nearest
+    from vecgram.parsing.parse_command import parse as parse
+    from vecgram.parsing.storage import load_parser as load_parser
     from vecgram.parsing.treebank import read_trees as read_trees
     from vecgram.parsing.trees import Tree as Tree
     from vecgram.reports.word_map import plot as plot

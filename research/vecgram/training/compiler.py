@@ -15,9 +15,11 @@ _CPU_OPTIONS = {
     "xla_cpu_copy_insertion_use_region_analysis": True,
     # The first splits a dot product into slow windows; the second removes optimization_barrier
     # before fusion, so that a gather is repeated for each element that reads it; the third hands
-    # half of each operation to another thread, whose core is busy with a replica of its own.
+    # half of each operation to another thread, whose core is busy with a replica of its own;
+    # the fourth crashes on a tiny loop that has a barrier.
     "xla_disable_hlo_passes": (
-        "tree_reduction_rewriter,cse_barrier_expander,cpu-parallel-task-assigner"
+        "tree_reduction_rewriter,cse_barrier_expander,cpu-parallel-task-assigner,"
+        "small-while-loop-hoisting"
     ),
     # Leave multiply-and-sum to XLA's own loops: the library would write out the products first.
     "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT",

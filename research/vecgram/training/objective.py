@@ -100,15 +100,17 @@ class Objective:
         moments = [
             f"{np.abs(x).sum():.4g} {np.exp(np.tanh(x)) @ np.arange(len(x)):.4g}" for x in starts
         ]
-        try:
-            source = inspect.getsource(self.function)
-        except (OSError, TypeError):  # Typed at a prompt, or not a plain function.
-            source = getattr(self.function, "__qualname__", type(self.function).__qualname__)
-        texts = {
-            "objective source": source,
-            f"objective as traced by JAX {jax.__version__}": self.program + repr(moments),
-        }
-        return {name: hashlib.sha256(text.encode()).hexdigest() for name, text in texts.items()}
+        return fingerprints("objective", self.function, self.program + repr(moments))
+
+
+def fingerprints(what: str, code: Any, program: str) -> dict[str, str]:
+    """Hashes of the source of a user's function or class, and of the program that it became."""
+    try:
+        source = inspect.getsource(code)
+    except (OSError, TypeError):  # Typed at a prompt, or not a plain function.
+        source = getattr(code, "__qualname__", type(code).__qualname__)
+    texts = {f"{what} source": source, f"{what} as traced by JAX {jax.__version__}": program}
+    return {name: hashlib.sha256(text.encode()).hexdigest() for name, text in texts.items()}
 
 
 def open_parameters(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:

@@ -30,7 +30,7 @@ def padded_width(dim: int) -> int:
     return 64 if 32 < dim < 64 else -(-dim // 8) * 8
 
 
-def take(table: Array, ids: Int[Array, "..."]) -> Array:
+def take(table: Array, ids: Any) -> Array:
     return jnp.asarray(table).at[ids].get(**_TRUSTED)
 
 

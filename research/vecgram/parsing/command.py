@@ -1,0 +1,131 @@
+"""The `parser` command: from a treebank to a parser and a run's record."""
+
+import collections
+import hashlib
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from vecgram import files
+from vecgram.errors import VecgramError, log
+from vecgram.parsing import annotations, storage
+from vecgram.parsing.binarising import Binariser
+from vecgram.parsing.grammar import Counted
+from vecgram.parsing.parsers import Conventions, Parser
+from vecgram.parsing.pcfg import Pcfg, PcfgParser
+from vecgram.parsing.scoring import bracket_scores
+from vecgram.parsing.settings import ParserSettings, with_defaults
+from vecgram.parsing.treebank import read_trees
+from vecgram.parsing.trees import Tree
+from vecgram.reports import pictures
+from vecgram.settings import command
+from vecgram.training import compiler, run_folder
+from vecgram.training.run_folder import RunFolder
+
+_SCORES = ("f1", "precision", "recall", "exact_match", "tag_accuracy", "sentences")
+
+
+def _read(s: Any, flag: str) -> list[Tree]:
+    """Without traces, but with function tags, which an annotation may want."""
+    if (source := getattr(s, flag)) is None:
+        return []
+    trees = [tree.without_traces() for tree in read_trees(source, clean=False, encoding=s.encoding)]
+    if not any(tree.words for tree in trees):
+        raise VecgramError(f"The trees of --{flag} have no words.")
+    return trees
+
+
+def _conventions(s: Any, train: Sequence[Tree]) -> Conventions:
+    roots = (t.brackets[0].label if len(t.phrases) < len(t.brackets) else "TOP" for t in train)
+    hyphens = any("HYPH" in tree.tags for tree in train)
+    return Conventions(collections.Counter(roots).most_common(1)[0][0], hyphens, s.max_length)
+
+
+def _pcfg(s: Any, train: Sequence[Tree]) -> tuple[PcfgParser, Counted]:
+    binarise = Binariser(s.vertical, s.horizontal, annotations.chosen(s.annotations))
+    counted = Counted(train, binarise, s.rare_history, s.endings)
+    grammar = counted.grammar()
+    if s.progress:
+        log.info(
+            f"The grammar has {len(grammar.symbols):,} symbols and {len(grammar.rules):,} rules."
+        )
+    return PcfgParser(_conventions(s, train), Pcfg(grammar, s.max_length)), counted
+
+
+def _parsed(model: Parser, trees: Sequence[Tree]) -> list[Tree]:
+    return model.parse([tree.words for tree in trees], [tree.where for tree in trees])
+
+
+def _fit_pcfg(s: Any, train: list[Tree], dev: list[Tree]) -> Parser:
+    began, model = time.perf_counter(), _pcfg(s, train)[0]
+    seconds, grammar = time.perf_counter() - began, model.pcfg.grammar
+    row = {"dev_f1": bracket_scores(dev, _parsed(model, dev))["f1"]} if dev else {}
+    model.history = [row | {"symbols": len(grammar.symbols), "rules": len(grammar.rules)}]
+    model.results = model.history[0] | run_folder.without_training()
+    model.results |= {"train_seconds": seconds, "devices": compiler.devices()}
+    return model
+
+
+def _fit(
+    s: Any, run: RunFolder | None, train: list[Tree], dev: list[Tree], test: list[Tree]
+) -> tuple[Parser, list[Tree]]:
+    """The parser, and its trees for the test sentences."""
+    fingerprint = hashlib.sha256("\n".join(map(str, train)).encode()).hexdigest()
+    prints, folder = {"training trees": fingerprint}, run.path if run else None
+    if s.model != "pcfg":
+        from vecgram.parsing import candidates, fitting  # The PCFG needs no Flax, Optax or Orbax.
+
+        job = fitting.job(s, train, dev)
+        prints |= job.fingerprints
+    if run:
+        run.claim(s, prints)
+    if s.model == "cvg":
+        key = fingerprint, s.grammar()
+        model: Any = fitting.vector_grammar(job, *_pcfg(s, train), key, folder)
+        found, *others = candidates.choices(s, key, model, test)
+        for name, trees in zip(("pcfg", "oracle"), others, strict=True) if test else ():
+            model.results[f"test_{name}_f1"] = bracket_scores(test, trees)["f1"]
+    else:
+        model = (
+            _fit_pcfg(s, train, dev)
+            if s.model == "pcfg"
+            else fitting.recursive_network(job, _conventions(s, train), folder)
+        )
+        found = _parsed(model, test)
+    for name, trees in (("train", train), ("test", test)):
+        if s.vectors is not None and trees:
+            model.results[f"{name}_coverage"] = job.words.coverage([tree.words for tree in trees])
+    model.settings = s
+    model.results |= {"train_sentences": len(train), "train_fingerprint": fingerprint}
+    return model, found
+
+
+@command(ParserSettings)
+def parser(s: ParserSettings) -> Parser:
+    """Trains a PCFG, a recursive network or a CVG. Without a `workdir` nothing is saved."""
+    compiler.use_all_cores()
+    if s.plot is not None:
+        pictures.check_picture("plot", s.plot)
+    with run_folder.open_run(s.workdir, "parser") as run:
+        s = with_defaults(run.inherit(s) if run else s, compiler.default_replicas())
+        if run:
+            run.check(s)
+        train, dev, test = (_read(s, flag) for flag in ("train", "dev", "test"))
+        model, found = _fit(s, run, [tree for tree in train if tree.words], dev, test)
+        if test:
+            scores = bracket_scores(test, found)
+            model.results |= {f"test_{name}": scores[name] for name in _SCORES}
+            short = bracket_scores(test, found, labelled=False, max_length=15)
+            model.results["test_unlabelled_f1_to_15"] = short["f1"] if short["sentences"] else None
+        if run:
+            storage.save_parser(model, run.path / "model.npz")
+            if test:
+                files.write_text(run.path / "test.parsed", "".join(f"{tree}\n" for tree in found))
+            else:  # It may be an earlier epoch's.
+                (run.path / "test.parsed").unlink(missing_ok=True)
+            run.finish(model.results, model.history)
+    if s.plot is not None:
+        from vecgram.reports import matrix_chart  # Matplotlib is slow to import.
+
+        pictures.save(matrix_chart.draw(model.matrices()), s.plot)  # type: ignore[attr-defined]
+    return model

@@ -1,0 +1,144 @@
+"""The `parse` command: text in, a tree for each sentence out."""
+
+import codecs
+import io
+import itertools
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from typing import IO, Any
+
+from vecgram import files
+from vecgram.data import sources
+from vecgram.errors import VecgramError, log
+from vecgram.parsing.parsers import Parse, Parser, split
+from vecgram.settings import CODE, REQUIRED, Settings, check_encoding, command, setting
+
+_BLOCK = 1 << 18  # Bytes parsed at a time: enough for batches of like length.
+_UNSPLIT = re.compile(r"[a-z]{4}[,;?!](\s|$)|[a-z]{4}\.$")
+Lines = list[tuple[str, Any]]  # Where each is from, and its text or words.
+
+
+class TextSettings(Settings):
+    run: Any = setting(REQUIRED, "The folder of a `vecgram parser` run.", kind=object)
+    input: Any = setting(
+        None,
+        "A file, folder or glob with a sentence a line, its words between spaces. Default: "
+        "standard input.",
+        kind=object,
+    )
+    raw: bool = setting(
+        False, "The input is plain prose: split its lines into sentences and words."
+    )
+    encoding: str = setting("utf-8", "The input's encoding.")
+    composition: Any = setting(None, "Needed only if the run had a FILE.py:NAME.", kind=CODE)
+
+
+class ParseSettings(TextSettings):
+    output: Any = setting(
+        None, "The file to write, a tree a line. Default: standard output.", kind=object
+    )
+    k: int | None = setting(
+        None, "Write each sentence's k best trees, with scores.", kind=int, low=1, high=1000
+    )
+
+
+def open_parser(s: TextSettings) -> Parser:
+    from vecgram.parsing.storage import load_parser  # `--help` needs no JAX.
+
+    check_encoding(s.encoding)
+    if not isinstance(s.run, Parser | str | os.PathLike):
+        raise VecgramError(f"--run must be a path or a parser, not {type(s.run).__name__}.")
+    return s.run if isinstance(s.run, Parser) else load_parser(s.run, s.composition)
+
+
+def _lines(name: str, read: Callable[[int], bytes], encoding: str) -> Iterator[Lines]:
+    """The whole lines in what each `read` gives, so that a pipe is answered without waiting."""
+    decoder = codecs.getincrementaldecoder(encoding)("surrogateescape")
+    decode = io.IncrementalNewlineDecoder(decoder, translate=True).decode
+    held, numbers, block = [""], itertools.count(1), b"?"
+    while block:
+        with files.reporting_damage(name):
+            block = read(_BLOCK)
+        try:
+            *ended, rest = (
+                (decode(block, not block) + "\n" * (not block)).replace("\ufeff", "").split("\n")
+            )
+        except UnicodeError as error:
+            raise VecgramError(f"{name} is not {encoding} text: {error}") from None
+        if ended:
+            ended[0], held = "".join([*held, ended[0]]), []
+        held.append(rest)
+        lines = [(f"{name}, line {next(numbers)}", line) for line in ended]
+        for i, (where, line) in enumerate(lines):
+            if "\0" in line or files.UNDECODED.search(line):
+                yield lines[:i]
+                raise VecgramError(
+                    f"{where} is not valid {encoding}. Name the file's encoding with "
+                    "--encoding (such as cp1252 or utf-16)."
+                )
+        yield lines
+
+
+def _blocks(s: TextSettings) -> Iterator[Lines]:
+    if s.input is None:
+        yield from _lines("Standard input", sys.stdin.buffer.read1, s.encoding)  # type: ignore[union-attr]
+    elif paths := sources.input_files(s.input):
+        for path in paths:
+            for name, file in files.members(path):
+                yield from _lines(name, file.read if path.is_file() else file.read1, s.encoding)  # type: ignore[attr-defined]
+    else:
+        numbered = ((f"Sentence {i}", line) for i, line in enumerate(s.input, 1))
+        while block := list(itertools.islice(numbered, 2048)):
+            yield block
+
+
+def sentences(s: TextSettings, parser: Parser) -> Iterator[Lines]:
+    """Blocks of the input's sentences, as lists of words. An empty line is no sentence."""
+    warned = s.raw
+    for block in _blocks(s):
+        found: Lines = []
+        for where, line in block:
+            if not warned and isinstance(line, str) and _UNSPLIT.search(line):
+                log.warning(
+                    f"{where} has punctuation joined to a word. For plain prose, add --raw."
+                )
+                warned = True
+            parts = (
+                parser.tokenize(line) if s.raw and isinstance(line, str) else [split(line, where)]
+            )
+            found += [(where, words) for words in parts if words]
+        if found:
+            yield found
+
+
+def parsed(s: ParseSettings) -> Iterator[list[list[Parse]]]:
+    parser = open_parser(s)
+    for block in sentences(s, parser):
+        yield parser.k_best([words for _, words in block], s.k or 1, [where for where, _ in block])
+
+
+def write(s: ParseSettings, file: IO[bytes], block: list[list[Parse]]) -> None:
+    """A tree a line. With `k`, a score and a tab come first, and an empty line ends a list."""
+    for parses in block:
+        scored = (f"{'-inf' if x is None else f'{x:.4f}'}\t{tree}\n" for tree, x in parses)
+        file.write((("".join(scored) if s.k else str(parses[0].tree)) + "\n").encode())
+    file.flush()
+
+
+def check_output(s: ParseSettings) -> None:
+    inputs = [file for given in (s.run, s.input) for file in sources.input_files(given)]
+    files.check_output(s.output, inputs)
+
+
+@command(ParseSettings)
+def parse(s: ParseSettings) -> list[Any]:
+    """Each sentence's tree or, with `k`, its list of (tree, score); also written to `output`."""
+    if s.output is not None:
+        check_output(s)
+    found = [parses for block in parsed(s) for parses in block]
+    if s.output is not None:
+        with files.atomic_write(s.output) as file:
+            write(s, file, found)
+    return found if s.k else [parses[0].tree for parses in found]

@@ -1,0 +1,122 @@
+"""What every trained parser does: one tree for each sentence, whatever the sentence."""
+
+import abc
+import dataclasses
+import itertools
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from vecgram.errors import VecgramError, log
+from vecgram.parsing import raw_text
+from vecgram.parsing.trees import Bracket, Tree, escaped
+
+Sentences = Sequence[Sequence[str]]
+_WORD = re.compile(r"\S+", re.ASCII)
+_PIECE = 40  # Words in each piece of a sentence that is too long.
+
+
+class Parse(NamedTuple):
+    tree: Tree
+    score: float | None  # None for a fallback tree.
+
+
+@dataclasses.dataclass(frozen=True)
+class Conventions:
+    root: str  # The treebank's label for it.
+    split_hyphens: bool  # Whether the treebank makes hyphens words.
+    max_length: int
+
+
+def split(sentence: Any, where: str) -> list[str]:
+    """The words of a list or of a string, as they stand in a tree."""
+    if isinstance(sentence, str):
+        sentence = _WORD.findall(sentence)
+    words = list(sentence) if isinstance(sentence, Iterable) else [sentence]
+    if not all(isinstance(word, str) and word for word in words):
+        raise VecgramError(f"{where} must be text, or a list of words that are not empty.")
+    return list(map(escaped, words))
+
+
+class Parser(abc.ABC):
+    """`settings`, `results` and `history` are those of the run, if it has just been trained."""
+
+    name: str  # Its --model.
+
+    def __init__(self, conventions: Conventions):
+        self.conventions = conventions
+        self.settings: Any = None
+        self.results: dict[str, Any] = {}
+        self.history: list[dict[str, Any]] = []
+
+    @abc.abstractmethod
+    def _search(self, sentences: Sentences, k: int) -> list[list[Parse]]:
+        """At least one parse, and at most k, for sentences of 1 to `max_length` words."""
+
+    def tokenize(self, text: str) -> list[list[str]]:
+        """The sentences of raw text, in the treebank's words. No sentence spans a line end."""
+        hyphens = self.conventions.split_hyphens
+        lines = (raw_text.tokenize(line, split_hyphens=hyphens) for line in text.split("\n"))
+        return [sentence for line in lines for sentence in raw_text.sentences(line)]
+
+    def _joined(self, pieces: Sequence[Tree]) -> Tree:
+        words, tags, brackets = [], [], []
+        for piece in pieces:
+            shift = len(words)
+            brackets += [
+                Bracket(label, start + shift, end + shift) for label, start, end in piece.phrases
+            ]
+            words += piece.words
+            tags += piece.tags
+        return Tree(
+            words, tags, [Bracket(self.conventions.root, 0, len(words))] * bool(words) + brackets
+        )
+
+    def k_best(
+        self, sentences: Iterable[Any], k: int, where: Sequence[str] = ()
+    ) -> list[list[Parse]]:
+        """Up to k distinct trees of each sentence with their scores, best first.
+
+        A sentence is a list of words, or those joined by spaces. `where` names them in warnings.
+        """
+        if isinstance(sentences, str):
+            raise VecgramError("Give a list of sentences, not one string.")
+        if k < 1:
+            raise VecgramError(f"k must be at least 1, not {k}.")
+        given, limit = list(sentences), self.conventions.max_length
+        where = [place or f"Sentence {i}" for i, place in enumerate(where or [""] * len(given), 1)]
+        texts = list(map(split, given, where))
+        whole = iter(self._search([words for words in texts if 0 < len(words) <= limit], k))
+        size = min(limit, _PIECE)
+        cut = [
+            [x[i : i + size] for i in range(0, len(x), size)] if len(x) > limit else []
+            for x in texts
+        ]
+        pieces = iter(self._search([piece for parts in cut for piece in parts], 1))
+        found = []
+        for words, parts, place in zip(texts, cut, where, strict=True):
+            if 0 < len(words) <= limit:
+                found.append(next(whole))
+                if found[-1][0].score is None:
+                    log.warning(
+                        f"{place}: the grammar has no tree for this sentence; it gets a flat one."
+                    )
+                continue
+            if words:
+                log.warning(
+                    f"{place}: {len(words):,} words are more than the limit of {limit}; "
+                    "the sentence is parsed in pieces."
+                )
+            found.append(
+                [
+                    Parse(
+                        self._joined([x[0].tree for x in itertools.islice(pieces, len(parts))]),
+                        None,
+                    )
+                ]
+            )
+        return found
+
+    def parse(self, sentences: Iterable[Any], where: Sequence[str] = ()) -> list[Tree]:
+        """The best tree of each sentence: a list of words, or those joined by spaces."""
+        return [parses[0].tree for parses in self.k_best(sentences, 1, where)]
