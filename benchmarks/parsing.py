@@ -15,7 +15,7 @@ from vecgram.launch import local
 import vecgram
 from vecgram.parsing.trees import Bracket, Tree
 
-from .harness import Bench, Measured, measured, rows
+from .harness import ROOT, Bench, Measured, measured, rows
 
 PATHS = {"wsj": "wsj-sample/{}", "gum": "gum/{}.ptb.gz", "craft": "craft/{}.tree.gz"}
 NAMES = {"wsj": "WSJ sample", "gum": "GUM (its trees are parser output)", "craft": "CRAFT"}
@@ -49,16 +49,16 @@ def _vectors(b: Bench) -> pathlib.Path:
 
 
 def _trained(b: Bench, name: str, model: str, **flags: Any) -> tuple[pathlib.Path, Measured, Any]:
-    """A run's folder, cost and results. With `tied`, it reuses the last run's candidates."""
+    """A run's folder, cost and results. With flags, it may reuse an earlier run's candidates."""
     label = " ".join([name, model, *(f"{flag}={value}" for flag, value in flags.items())])
 
     def train() -> Any:
-        folder = b.scratch / label
+        folder = b.scratch / re.sub(r"\W", "_", label)
         given = {part: _path(b, name, part) for part in ("train", "dev", "test")} | flags
         given |= {"model": model, "workdir": folder} | (
             {"vectors": _vectors(b)} if model != "pcfg" else {}
         )
-        done = b.run(local.command_line("parser", given), cold="tied" not in flags)
+        done = b.run(local.command_line("parser", given), cold=not flags)
         results = json.loads((folder / "results.json").read_text())
         return folder, measured(label, done, [results["test_f1"]]), results
 
@@ -97,6 +97,14 @@ def accuracy(name: str, b: Bench) -> Any:
         _row("  cvg, tied, with the candidates cached", tied, [*tied.scores]),
         _row("  oracle of the candidates", None, [results["test_oracle_f1"]]),
     ]
+
+
+def ablations(name: str, b: Bench) -> Any:
+    """The CVG without its additions, and without jackknifing."""
+    recipe = ROOT / "experiments" / "recipes" / "plain_cvg.flags"
+    variants = {"plain_cvg.flags": {"flagfile": recipe}, "--folds=1": {"folds": 1}}
+    costs = {label: _trained(b, name, "cvg", **flags)[1] for label, flags in variants.items()}
+    return [_row(f"{NAMES[name]}: cvg, {label}", x, [*x.scores]) for label, x in costs.items()]
 
 
 def _right_branching(gold: Tree) -> Tree:
@@ -222,6 +230,7 @@ def epoch(b: Bench) -> Any:
 
 
 JOBS: dict[str, Any] = {f"parsers_{name}": functools.partial(accuracy, name) for name in PATHS}
+JOBS |= {"cvg_ablations": functools.partial(ablations, "wsj")}
 JOBS |= {f"rnn_{name}": functools.partial(recursive_network, name) for name in ("wsj", "gum")}
 JOBS |= {f"pcfg_speed_{x}": functools.partial(speed, x, "pcfg", 5) for x in ("wsj", "gum")}
 JOBS |= {"cvg_speed": functools.partial(speed, "wsj", "cvg", 3), "cvg_epoch": epoch}

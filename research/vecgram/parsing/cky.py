@@ -20,7 +20,7 @@ from vecgram.parsing.grammar import Grammar
 
 SCALE = 1 << 16  # Units in a nat.
 FLOOR = -(1 << 29)  # Impossible. Three of them add up without overflow.
-_SPLITS = 4  # Taken in one pass over the pairs.
+_SPLITS = 2  # Taken in one pass over the pairs.
 
 
 def fixed(log_probabilities: np.ndarray) -> np.ndarray:

@@ -78,7 +78,9 @@ class Pcfg:
     def __init__(self, grammar: Grammar, max_length: int):
         self.grammar, self.max_length = grammar, max_length
         self.sizes = _CPU if compiler.on_cpu() else _ACCELERATOR
-        self._start, devices = grammar.symbols.index(START), jax.local_devices()
+        self._start = grammar.symbols.index(START)
+        # Threads can share one CPU device, and each further device would compile anew.
+        devices = jax.local_devices()[: 1 if compiler.on_cpu() else None]
         self._threads = min(threads.cores(), _THREADS) if compiler.on_cpu() else 3 * len(devices)
         self._idle: queue.LifoQueue[_Worker] = queue.LifoQueue()
         for i in reversed(range(self._threads)):
