@@ -9,7 +9,7 @@ from typing import Any
 import vecgram
 from vecgram import files
 from vecgram.data import docstrings
-from vecgram.parsing import generated
+from vecgram.parsing.treebanks import generated
 from vecgram.settings import Settings, setting
 
 from . import script
@@ -37,7 +37,7 @@ def attachments(folder: pathlib.Path) -> None:
         "replicas": 1,
         "max_length": 20,
     }
-    cvg: Any = vecgram.parser(treebank, vectors=vectors, progress=False, **small)
+    cvg: Any = vecgram.parser(train=treebank, vectors=vectors, progress=False, **small)
     for sentence in ("they ate spaghetti with a fork", "they ate spaghetti with meatballs"):
         print(f"   {sentence}")
         for name, parser in (("PCFG", cvg.base), ("CVG", cvg)):

@@ -4,7 +4,7 @@ import sys
 
 import vecgram
 from vecgram.errors import log
-from vecgram.parsing.draw_command import DrawSettings, text_drawings
+from vecgram.parsing.treebanks.draw_command import DrawSettings, text_drawings
 
 from . import script
 

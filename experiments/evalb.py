@@ -1,8 +1,8 @@
 """Scores a parser's trees against gold trees: bracket precision, recall and F1."""
 
 import vecgram
-from vecgram.parsing.evalb import EvalbSettings
-from vecgram.parsing.score_report import score_report
+from vecgram.parsing.scores.evalb import EvalbSettings
+from vecgram.parsing.scores.score_report import score_report
 
 from . import script
 

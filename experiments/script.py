@@ -116,7 +116,10 @@ def run(settings: Any, main: Callable[[Any], None]) -> None:
         main(parse(settings, sys.argv[1:]))
         sys.stdout.flush()
     except KeyboardInterrupt:
-        sys.exit(128 + signal.SIGINT)
+        sys.stdout.flush()
+        os._exit(
+            128 + signal.SIGINT
+        )  # A thread that is still inside XLA would abort Python's exit.
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(128 + signal.SIGPIPE)

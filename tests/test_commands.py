@@ -127,3 +127,5 @@ def test_demo(tmp_path):
     output = run("demo", f"--workdir={tmp_path}")
     assert "matrices" in output and "What to run next" in output
     assert imread(tmp_path / "map.png").std() > 0
+    assert "CVG:  ate … with a fork" in output and "CVG:  spaghetti … with meatballs" in output
+    assert output.count("PCFG: ate") in (0, 2) and "generated treebank" in output

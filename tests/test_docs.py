@@ -13,11 +13,11 @@ from vecgram.data.phrases import PhraseSettings
 from vecgram.embeddings.glove.settings import GloveSettings
 from vecgram.embeddings.settings import Word2VecSettings
 from vecgram.embeddings.svd import SvdSettings
-from vecgram.parsing.draw_command import DrawSettings
-from vecgram.parsing.evalb import EvalbSettings
 from vecgram.parsing.nearest_phrases import NearestSettings
 from vecgram.parsing.parse_command import ParseSettings
+from vecgram.parsing.scores.evalb import EvalbSettings
 from vecgram.parsing.settings import ParserSettings
+from vecgram.parsing.treebanks.draw_command import DrawSettings
 from vecgram.reports.word_map import PlotSettings
 from vecgram.settings import specs
 from vecgram.topic_models.mixing import MixtureSettings

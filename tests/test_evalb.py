@@ -11,8 +11,8 @@ import pytest
 from conftest import CASES, run
 
 from vecgram import VecgramError, evalb, read_trees
-from vecgram.parsing.scoring import Comparison, bracket_scores, pooled, scored_positions
-from vecgram.parsing.significance import paired_test
+from vecgram.parsing.scores.scoring import Comparison, bracket_scores, pooled, scored_positions
+from vecgram.parsing.scores.significance import paired_test
 
 RAIN = "(TOP (S (NP (NN Rain)) (VP (VBD fell)) (. .)))"
 SNOW = RAIN.replace("Rain", "Snow")

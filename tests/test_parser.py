@@ -8,13 +8,17 @@ import tempfile
 import jax
 import nltk
 import numpy as np
+import optax
 import pytest
 from conftest import CASES, EXAMPLES, run, start
 
 import vecgram
-from vecgram import VecgramError
-from vecgram.parsing import candidates, command, generated
+from vecgram import VecgramError, files
+from vecgram.data import user_code
+from vecgram.parsing import command
+from vecgram.parsing.networks import candidates
 from vecgram.parsing.settings import ParserSettings
+from vecgram.parsing.treebanks import generated
 from vecgram.reports import matrix_chart
 
 TREES = generated.treebank()
@@ -95,17 +99,23 @@ def test_jackknifed_candidates_come_from_a_grammar_without_the_sentence():
     found = {}
     for folds in (1, 4):
         s = ParserSettings(trees, folds=folds, candidates=4, train_length=5, **SMALL)
-        base, counted = command._pcfg(s, read := vecgram.read_trees(trees))
+        base, counted = command._pcfg(s, None, read := vecgram.read_trees(trees))
         forest = candidates.jackknifed(s, "key", base.pcfg, counted, read)[2]
         found[folds] = candidates.errors(forest, read[2], base.pcfg.grammar.kinds).min()
     assert found == {1: 0, 4: 1}
 
 
 def test_a_users_composition_and_objective(tmp_path, vectors):
-    objective = f"{EXAMPLES}/expected_errors.py:expected_errors"
+    risk = user_code.find_function("", f"{EXAMPLES}/expected_errors.py:expected_errors", {})
+
+    @vecgram.with_params(lambda key, s: 1.0, optax.sgd(0.1))
+    def objective(scores, errors, params):
+        return risk(scores, errors) + (params - 3) ** 2
+
     own = {"composition": GATED, "objective": objective, "frozen": True, "test": UNSEEN}
     model = vecgram.parser(TREES, vectors=vectors, workdir=tmp_path / "run", **CVG | own)
     assert model.results["test_f1"] == 100 and "spoon" not in model.trained.words.names
+    assert model.params == pytest.approx(3)
     sentence = ["we ate soup with a fork"]
     assert vecgram.load_parser(tmp_path / "run", GATED).k_best(sentence, 2) == model.k_best(
         sentence, 2
@@ -162,6 +172,12 @@ def test_bad_settings_are_refused_before_training(settings, message):
         vecgram.parser(TREES, **settings)
 
 
+def test_a_root_of_any_name_is_kept_and_not_scored():
+    trees = ["(UTT (S (NP (N x)) (VP (V y))))", "(UTT (S (VP (V y))))"]
+    model = vecgram.parser(trees, model="pcfg", test=trees, **SMALL)
+    assert list(map(str, model.parse(["x y", "y"]))) == trees and model.results["test_f1"] == 100
+
+
 def test_command_line(tmp_path):
     """With a treebank in which any string of words has a tree."""
     (tmp_path / "a.mrg").write_text("( (S (X a) (X b) (X c) (X d)) )\n( (S (X a)) )\n")
@@ -179,6 +195,13 @@ def test_command_line(tmp_path):
     trees = [nltk.Tree.fromstring(line) for line in (tmp_path / "out").read_text().splitlines()]
     assert [len(tree.leaves()) for tree in trees] == [4, 354, 4, 4, 6]
     assert trees[3].leaves()[2] == "form-LRB-s-RRB-" and trees[4].leaves()[-1] == ":-RRB-"
+
+
+def test_output_to_an_inherited_stream_is_appended(tmp_path):
+    (log := tmp_path / "log").write_text("earlier\n")
+    with log.open("a") as file, files.atomic_write(f"/dev/fd/{file.fileno()}") as stream:
+        stream.write(b"later\n")
+    assert log.read_text() == "earlier\nlater\n"
 
 
 def test_parse_answers_each_line_of_a_pipe_at_once(runs):
@@ -222,7 +245,7 @@ def test_files_as_users_save_them(runs, tmp_path, caplog):
     for name, encoding in (("crlf", "utf-8"), ("cr.gz", "utf-8"), ("wide", "utf-16")):
         assert vecgram.parse(parser, input=tmp_path / name, encoding=encoding) == expected
     (tmp_path / "latin").write_bytes(b"we ate rice with olives\ncaf\xe9\n")
-    with pytest.raises(VecgramError, match="latin, line 2 is not valid utf-8"):
+    with pytest.raises(VecgramError, match="latin, line 2 is not utf-8 text"):
         vecgram.parse(parser, input=tmp_path / "latin", output=tmp_path / "out")
     with pytest.raises(VecgramError, match="is also the input"):
         vecgram.parse(parser, input=tmp_path / "crlf", output=tmp_path / "crlf")
@@ -245,6 +268,8 @@ def test_nearest_phrases_and_matrices(runs):
         phrase.split(" with ")[1] in generated.TOOLS
         for phrase, _ in found["we ate rice with a fork"]
     )
+    absent = vecgram.nearest(model, input=text, phrase="with a fork", count=1)["with a fork"]
+    assert absent[0][0].removeprefix("with ") in generated.TOOLS and absent[0][0].startswith("with")
     with pytest.raises(VecgramError, match="come from a CVG"):
         vecgram.nearest(runs / "pcfg", input=text, phrase="rice")
     weights, matrices = model.trained.weights["params"]["compose"], model.matrices()

@@ -10,11 +10,12 @@ import numpy as np
 import pytest
 
 import vecgram
-from vecgram.parsing import annotations, candidates, cky, pcfg, signatures
-from vecgram.parsing.binarising import PART, START, Binariser, unbinarised
-from vecgram.parsing.grammar import Counted
-from vecgram.parsing.heads import head_of
-from vecgram.parsing.scoring import compare
+from vecgram.parsing.grammars import annotations, cky, pcfg, signatures
+from vecgram.parsing.grammars.binarising import PART, START, Binariser, unbinarised
+from vecgram.parsing.grammars.grammar import Counted
+from vecgram.parsing.grammars.heads import head_of
+from vecgram.parsing.networks import candidates
+from vecgram.parsing.scores.scoring import compare
 
 
 def random_tree(rng, size, labels="ABC"):

@@ -7,7 +7,7 @@ from nltk.tokenize import TreebankWordDetokenizer
 
 from vecgram import read_trees
 from vecgram.parsing.raw_text import sentences, tokenize
-from vecgram.parsing.trees import unescaped
+from vecgram.parsing.treebanks.trees import unescaped
 
 
 @pytest.mark.parametrize(

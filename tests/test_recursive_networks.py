@@ -10,9 +10,9 @@ import pytest
 from test_pcfg import SENTENCES, tiny
 
 import vecgram
-from vecgram.parsing import objectives, reranking, rnn, sweep
-from vecgram.parsing.network import WORD_WIDTH, Composition, Network, Place
-from vecgram.parsing.words import NOTHING, Words, standardised
+from vecgram.parsing.networks import objectives, reranking, rnn, sweep
+from vecgram.parsing.networks.network import WORD_WIDTH, Composition, Network, Place
+from vecgram.parsing.networks.words import NOTHING, Words, standardised
 
 DIM, TOKENS = 6, 40
 

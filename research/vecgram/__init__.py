@@ -14,13 +14,13 @@ _HOMES = {
     "Corpus": "data.corpus",
     "Diverged": "errors",
     "VecgramError": "errors",
-    "Tree": "parsing.trees",
+    "Tree": "parsing.treebanks.trees",
     "Vectors": "vectors.table",
     "bag_of_words": "data.bags",
     "convert": "vectors.conversion",
     "cooccur": "data.cooccurrence",
-    "draw": "parsing.draw_command",
-    "evalb": "parsing.evalb",
+    "draw": "parsing.treebanks.draw_command",
+    "evalb": "parsing.scores.evalb",
     "evaluate": "vectors.evaluation",
     "glove": "embeddings.glove.command",
     "load_topics": "topic_models.storage",
@@ -35,7 +35,7 @@ _HOMES = {
     "plot": "reports.word_map",
     "query": "vectors.queries",
     "read_corpus": "data.corpus",
-    "read_trees": "parsing.treebank",
+    "read_trees": "parsing.treebanks.treebank",
     "save_vectors": "vectors.writing",
     "svd": "embeddings.svd",
     "topics": "topic_models.command",
@@ -56,13 +56,13 @@ if TYPE_CHECKING:
     from vecgram.errors import Diverged as Diverged
     from vecgram.errors import VecgramError as VecgramError
     from vecgram.parsing.command import parser as parser
-    from vecgram.parsing.draw_command import draw as draw
-    from vecgram.parsing.evalb import evalb as evalb
     from vecgram.parsing.nearest_phrases import nearest as nearest
     from vecgram.parsing.parse_command import parse as parse
+    from vecgram.parsing.scores.evalb import evalb as evalb
     from vecgram.parsing.storage import load_parser as load_parser
-    from vecgram.parsing.treebank import read_trees as read_trees
-    from vecgram.parsing.trees import Tree as Tree
+    from vecgram.parsing.treebanks.draw_command import draw as draw
+    from vecgram.parsing.treebanks.treebank import read_trees as read_trees
+    from vecgram.parsing.treebanks.trees import Tree as Tree
     from vecgram.reports.word_map import plot as plot
     from vecgram.topic_models.command import topics as topics
     from vecgram.topic_models.mixing import mixtures as mixtures

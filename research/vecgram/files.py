@@ -157,8 +157,9 @@ def naming(path: pathlib.Path) -> Iterator[None]:
 def atomic_write(path: PathLike) -> Iterator[IO[bytes]]:
     """A file, compressed as its suffix says, that replaces `path` only once it is whole."""
     path = check_output(path)
-    if path.exists() and not stat.S_ISREG(path.stat().st_mode):
-        with naming(path), path.open("wb") as device:  # A pipe or device must not be replaced.
+    inherited = re.fullmatch(r"/dev/(stdout|stderr|fd/\d+)", str(path))  # It may lead to a log.
+    if inherited or (path.exists() and not stat.S_ISREG(path.stat().st_mode)):
+        with naming(path), path.open("ab") as device:  # A pipe or device must not be replaced.
             yield device
         return
     target = path.resolve()

@@ -21,13 +21,14 @@ def workers() -> int:
     return min(4, cores())
 
 
-def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+def in_threads(function: Callable[[T], R], items: Iterable[T], count: int = 0) -> Iterator[R]:
     """An ordered parallel map that reads only a little ahead."""
-    with concurrent.futures.ThreadPoolExecutor(workers()) as pool:
+    count = count or workers()
+    with concurrent.futures.ThreadPoolExecutor(count) as pool:
         pending: collections.deque[concurrent.futures.Future[R]] = collections.deque()
         for item in items:
             pending.append(pool.submit(function, item))
-            if len(pending) > workers():
+            if len(pending) > count:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

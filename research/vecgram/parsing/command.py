@@ -1,6 +1,7 @@
 """The `parser` command: from a treebank to a parser and a run's record."""
 
 import collections
+import dataclasses
 import hashlib
 import time
 from collections.abc import Sequence
@@ -8,15 +9,16 @@ from typing import Any
 
 from vecgram import files
 from vecgram.errors import VecgramError, log
-from vecgram.parsing import annotations, storage
-from vecgram.parsing.binarising import Binariser
-from vecgram.parsing.grammar import Counted
+from vecgram.parsing import storage
+from vecgram.parsing.grammars import annotations
+from vecgram.parsing.grammars.binarising import Binariser
+from vecgram.parsing.grammars.grammar import Counted
+from vecgram.parsing.grammars.pcfg import Pcfg, PcfgParser
 from vecgram.parsing.parsers import Conventions, Parser
-from vecgram.parsing.pcfg import Pcfg, PcfgParser
-from vecgram.parsing.scoring import bracket_scores
+from vecgram.parsing.scores.scoring import bracket_scores, own_root
 from vecgram.parsing.settings import ParserSettings, with_defaults
-from vecgram.parsing.treebank import read_trees
-from vecgram.parsing.trees import Tree
+from vecgram.parsing.treebanks.treebank import read_trees
+from vecgram.parsing.treebanks.trees import Tree
 from vecgram.reports import pictures
 from vecgram.settings import command
 from vecgram.training import compiler, run_folder
@@ -35,29 +37,33 @@ def _read(s: Any, flag: str) -> list[Tree]:
     return trees
 
 
-def _conventions(s: Any, train: Sequence[Tree]) -> Conventions:
+def _conventions(s: Any, train: list[Tree]) -> tuple[Conventions, list[Tree]]:
+    """With the trees, less any root that `Tree.phrases` would not know for one."""
     roots = (t.brackets[0].label if len(t.phrases) < len(t.brackets) else "TOP" for t in train)
-    hyphens = any("HYPH" in tree.tags for tree in train)
-    return Conventions(collections.Counter(roots).most_common(1)[0][0], hyphens, s.max_length)
+    root, hyphens = (
+        collections.Counter(roots).most_common(1)[0][0],
+        any("HYPH" in t.tags for t in train),
+    )
+    if unusual := own_root(train):
+        root, train = unusual, [dataclasses.replace(t, brackets=t.brackets[1:]) for t in train]
+    return Conventions(root, hyphens, s.max_length), train
 
 
-def _pcfg(s: Any, train: Sequence[Tree]) -> tuple[PcfgParser, Counted]:
+def _pcfg(s: Any, conventions: Conventions, train: Sequence[Tree]) -> tuple[PcfgParser, Counted]:
     binarise = Binariser(s.vertical, s.horizontal, annotations.chosen(s.annotations))
     counted = Counted(train, binarise, s.rare_history, s.endings)
     grammar = counted.grammar()
     if s.progress:
-        log.info(
-            f"The grammar has {len(grammar.symbols):,} symbols and {len(grammar.rules):,} rules."
-        )
-    return PcfgParser(_conventions(s, train), Pcfg(grammar, s.max_length)), counted
+        log.info(f"The grammar has {len(grammar.symbols):,} symbols, {len(grammar.rules):,} rules.")
+    return PcfgParser(conventions, Pcfg(grammar, s.max_length)), counted
 
 
 def _parsed(model: Parser, trees: Sequence[Tree]) -> list[Tree]:
     return model.parse([tree.words for tree in trees], [tree.where for tree in trees])
 
 
-def _fit_pcfg(s: Any, train: list[Tree], dev: list[Tree]) -> Parser:
-    began, model = time.perf_counter(), _pcfg(s, train)[0]
+def _fit_pcfg(s: Any, conventions: Conventions, train: list[Tree], dev: list[Tree]) -> Parser:
+    began, model = time.perf_counter(), _pcfg(s, conventions, train)[0]
     seconds, grammar = time.perf_counter() - began, model.pcfg.grammar
     row = {"dev_f1": bracket_scores(dev, _parsed(model, dev))["f1"]} if dev else {}
     model.history = [row | {"symbols": len(grammar.symbols), "rules": len(grammar.rules)}]
@@ -72,8 +78,12 @@ def _fit(
     """The parser, and its trees for the test sentences."""
     fingerprint = hashlib.sha256("\n".join(map(str, train)).encode()).hexdigest()
     prints, folder = {"training trees": fingerprint}, run.path if run else None
+    conventions, train = _conventions(s, train)
     if s.model != "pcfg":
-        from vecgram.parsing import candidates, fitting  # The PCFG needs no Flax, Optax or Orbax.
+        from vecgram.parsing.networks import (  # The PCFG needs no Flax, Optax or Orbax.
+            candidates,
+            fitting,
+        )
 
         job = fitting.job(s, train, dev)
         prints |= job.fingerprints
@@ -81,17 +91,14 @@ def _fit(
         run.claim(s, prints)
     if s.model == "cvg":
         key = fingerprint, s.grammar()
-        model: Any = fitting.vector_grammar(job, *_pcfg(s, train), key, folder)
+        model: Any = fitting.vector_grammar(job, *_pcfg(s, conventions, train), key, folder)
         found, *others = candidates.choices(s, key, model, test)
         for name, trees in zip(("pcfg", "oracle"), others, strict=True) if test else ():
             model.results[f"test_{name}_f1"] = bracket_scores(test, trees)["f1"]
+    elif s.model == "rnn":
+        found = _parsed(model := fitting.recursive_network(job, conventions, folder), test)
     else:
-        model = (
-            _fit_pcfg(s, train, dev)
-            if s.model == "pcfg"
-            else fitting.recursive_network(job, _conventions(s, train), folder)
-        )
-        found = _parsed(model, test)
+        found = _parsed(model := _fit_pcfg(s, conventions, train, dev), test)
     for name, trees in (("train", train), ("test", test)):
         if s.vectors is not None and trees:
             model.results[f"{name}_coverage"] = job.words.coverage([tree.words for tree in trees])

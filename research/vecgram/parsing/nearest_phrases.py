@@ -37,18 +37,13 @@ def nearest(s: NearestSettings) -> dict[str, list[tuple[str, float]]]:
             sums[text] = sums.get(text, 0) + unit(vector)
     if not sums:
         raise VecgramError("The input has no sentence that the grammar can parse.")
-    table, found = Vectors(list(sums), list(sums.values())), {}
+    table, found, alone = Vectors(list(sums), list(sums.values())), {}, parser.for_phrases()
     for phrase in s.phrase:
-        words = split(
-            [word for part in parser.tokenize(phrase) for word in part] if s.raw else phrase,
-            "--phrase",
-        )
-        if (query := " ".join(words)) not in table:
-            alone = list(parser.phrase_vectors([words] * (0 < len(words) <= limit)))
-            if not alone:
-                raise VecgramError(
-                    f"The phrase {phrase[:60]!r} is not in the input, and cannot be parsed."
-                )
-            query = alone[0][1]
+        given = [word for part in parser.tokenize(phrase) for word in part] if s.raw else phrase
+        query: Any = " ".join(words := split(given, "--phrase"))
+        if query not in table:
+            if not (vectors := list(alone.phrase_vectors([words] * (0 < len(words) <= limit)))):
+                raise VecgramError(f"{phrase[:60]!r} is not in the input, and cannot be parsed.")
+            query = vectors[0][1]
         found[phrase] = table.nearest(query, s.count)
     return found

@@ -4,6 +4,7 @@ import codecs
 import io
 import itertools
 import os
+import pathlib
 import re
 import sys
 from collections.abc import Callable, Iterator
@@ -16,7 +17,11 @@ from vecgram.parsing.parsers import Parse, Parser, split
 from vecgram.settings import CODE, REQUIRED, Settings, check_encoding, command, setting
 
 _BLOCK = 1 << 18  # Bytes parsed at a time: enough for batches of like length.
-_UNSPLIT = re.compile(r"[a-z]{4}[,;?!](\s|$)|[a-z]{4}\.$")
+_TREES = 20_000  # Held at a time.
+_DOUBTS = {  # Each is voiced once.
+    re.compile(r"[a-z]{4}[,;?!](\s|$)|[a-z]{4}\.$"): "has punctuation joined to a word",
+    re.compile(r"\S[^\S\t-\r ]\S"): "has a Unicode space, which stays within its word",
+}
 Lines = list[tuple[str, Any]]  # Where each is from, and its text or words.
 
 
@@ -75,7 +80,7 @@ def _lines(name: str, read: Callable[[int], bytes], encoding: str) -> Iterator[L
             if "\0" in line or files.UNDECODED.search(line):
                 yield lines[:i]
                 raise VecgramError(
-                    f"{where} is not valid {encoding}. Name the file's encoding with "
+                    f"{where} is not {encoding} text. Name the file's encoding with "
                     "--encoding (such as cp1252 or utf-16)."
                 )
         yield lines
@@ -96,27 +101,27 @@ def _blocks(s: TextSettings) -> Iterator[Lines]:
 
 def sentences(s: TextSettings, parser: Parser) -> Iterator[Lines]:
     """Blocks of the input's sentences, as lists of words. An empty line is no sentence."""
-    warned = s.raw
+    doubts = {} if s.raw else dict(_DOUBTS)
     for block in _blocks(s):
         found: Lines = []
         for where, line in block:
-            if not warned and isinstance(line, str) and _UNSPLIT.search(line):
-                log.warning(
-                    f"{where} has punctuation joined to a word. For plain prose, add --raw."
-                )
-                warned = True
-            parts = (
-                parser.tokenize(line) if s.raw and isinstance(line, str) else [split(line, where)]
-            )
-            found += [(where, words) for words in parts if words]
+            if isinstance(line, str):
+                for pattern in [pattern for pattern in doubts if pattern.search(line)]:
+                    log.warning(f"{where} {doubts.pop(pattern)}. For plain prose, add --raw.")
+                if s.raw or line.isspace():
+                    found += [(where, words) for words in parser.tokenize(line) if words]
+                    continue
+            found += [(where, words)] if (words := split(line, where)) else []
         if found:
             yield found
 
 
 def parsed(s: ParseSettings) -> Iterator[list[list[Parse]]]:
-    parser = open_parser(s)
+    parser, k = open_parser(s), s.k or 1
     for block in sentences(s, parser):
-        yield parser.k_best([words for _, words in block], s.k or 1, [where for where, _ in block])
+        for first in range(0, len(block), _TREES // k):
+            where, words = zip(*block[first : first + _TREES // k], strict=True)
+            yield parser.k_best(words, k, where)
 
 
 def write(s: ParseSettings, file: IO[bytes], block: list[list[Parse]]) -> None:
@@ -128,8 +133,9 @@ def write(s: ParseSettings, file: IO[bytes], block: list[list[Parse]]) -> None:
 
 
 def check_output(s: ParseSettings) -> None:
-    inputs = [file for given in (s.run, s.input) for file in sources.input_files(given)]
-    files.check_output(s.output, inputs)
+    run = pathlib.Path(s.run if isinstance(s.run, str | os.PathLike) else "").expanduser()
+    own = [path for path in (run, run / "model.npz", run / "run.json") if path.is_file()]
+    files.check_output(s.output, own + sources.input_files(s.input))
 
 
 @command(ParseSettings)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from vecgram.errors import VecgramError, log
 from vecgram.parsing import raw_text
-from vecgram.parsing.trees import Bracket, Tree, escaped
+from vecgram.parsing.treebanks.trees import Bracket, Tree, escaped
 
 Sentences = Sequence[Sequence[str]]
 _WORD = re.compile(r"\S+", re.ASCII)
@@ -39,13 +39,16 @@ def split(sentence: Any, where: str) -> list[str]:
 
 
 class Parser(abc.ABC):
-    """`settings`, `results` and `history` are those of the run, if it has just been trained."""
+    """One that was just trained has its run's `settings`, `results` and `history`, and the
+    objective's own `params`.
+    """
 
     name: str  # Its --model.
 
     def __init__(self, conventions: Conventions):
         self.conventions = conventions
         self.settings: Any = None
+        self.params: Any = None
         self.results: dict[str, Any] = {}
         self.history: list[dict[str, Any]] = []
 
@@ -60,17 +63,14 @@ class Parser(abc.ABC):
         return [sentence for line in lines for sentence in raw_text.sentences(line)]
 
     def _joined(self, pieces: Sequence[Tree]) -> Tree:
-        words, tags, brackets = [], [], []
+        words, tags, brackets = list[str](), list[str](), list[Bracket]()
         for piece in pieces:
             shift = len(words)
-            brackets += [
-                Bracket(label, start + shift, end + shift) for label, start, end in piece.phrases
-            ]
+            brackets += [Bracket(x, i + shift, j + shift) for x, i, j in piece.brackets[1:]]
             words += piece.words
             tags += piece.tags
-        return Tree(
-            words, tags, [Bracket(self.conventions.root, 0, len(words))] * bool(words) + brackets
-        )
+        root = [Bracket(self.conventions.root, 0, len(words))] if words else []
+        return Tree(words, tags, root + brackets)
 
     def k_best(
         self, sentences: Iterable[Any], k: int, where: Sequence[str] = ()

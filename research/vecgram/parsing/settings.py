@@ -3,7 +3,7 @@
 from typing import Any
 
 from vecgram.errors import VecgramError
-from vecgram.parsing import annotations
+from vecgram.parsing.grammars import annotations
 from vecgram.settings import CODE, REQUIRED, changed, decided, redefault, setting
 from vecgram.training.settings import RunSettings
 
@@ -50,7 +50,9 @@ class ParserSettings(RunSettings):
     context: int = setting(2, "Words seen on each side of a phrase's edges.", low=0, high=10)
     hidden: int = setting(64, "Further units that serve the score alone.", low=0, high=4096)
     composition: Any = setting("tanh", "How two vectors merge: tanh or FILE.py:NAME.", kind=CODE)
-    margin: float = setting(0.5, "κ: the margin for each wrong bracket.", low=0)
+    margin: float | None = setting(
+        None, "κ, for each error. Default: 2 for rnn, 0.5 for cvg.", kind=float, low=0
+    )
     learning_rate: float = setting(0.025, "AdaGrad's rate at the start. It falls to 0.", low=0)
     l2: float = setting(1e-3, "λ: the weight of the squared parameters.", low=0)
     dropout: float = setting(0.3, "The share of words' features to drop.", low=0, high=0.95)
@@ -95,5 +97,6 @@ class ParserSettings(RunSettings):
 def with_defaults(s: ParserSettings, replicas: int) -> Any:
     if s.model == "pcfg":
         return s
-    longest = min(s.max_length, 40 if s.model == "rnn" else 100)
-    return decided(s, {"replicas": replicas, "train_length": longest})
+    longest, margin = (40, 2.0) if s.model == "rnn" else (100, 0.5)
+    chosen = {"replicas": replicas, "train_length": min(s.max_length, longest), "margin": margin}
+    return decided(s, chosen)

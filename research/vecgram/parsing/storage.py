@@ -9,11 +9,11 @@ import numpy as np
 
 from vecgram import archives, files
 from vecgram.errors import VecgramError
-from vecgram.parsing.binarising import Symbol
-from vecgram.parsing.grammar import Grammar, Kind
-from vecgram.parsing.lexicon import Lexicon
+from vecgram.parsing.grammars.binarising import Symbol
+from vecgram.parsing.grammars.grammar import Grammar, Kind
+from vecgram.parsing.grammars.lexicon import Lexicon
+from vecgram.parsing.grammars.pcfg import Pcfg, PcfgParser
 from vecgram.parsing.parsers import Conventions, Parser
-from vecgram.parsing.pcfg import Pcfg, PcfgParser
 from vecgram.training import compiler
 
 _KIND, _FORMAT = "parser", 1
@@ -57,7 +57,7 @@ def save_parser(model: Any, path: pathlib.Path) -> None:
     if name != "rnn":
         parts.append(_stored_grammar(getattr(model, "base", model).pcfg.grammar))
     if name != "pcfg":
-        from vecgram.parsing import network_storage
+        from vecgram.parsing.networks import network_storage
 
         parts.append(network_storage.stored(model))
     header, arrays = (
@@ -80,6 +80,6 @@ def load_parser(run: files.PathLike, composition: Any = None) -> Parser:
             if composition is not None:
                 raise VecgramError(f"{run} holds a PCFG, which has no --composition.")
             return base
-        from vecgram.parsing import network_storage  # The PCFG needs no Flax.
+        from vecgram.parsing.networks import network_storage  # The PCFG needs no Flax.
 
         return network_storage.loaded(header, arrays, conventions, base, composition)

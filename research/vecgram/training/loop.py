@@ -1,6 +1,5 @@
 """The one loop: rounds of steps, with metrics, checkpoints, signals and the divergence stop."""
 
-import concurrent.futures
 import contextlib
 import dataclasses
 import math
@@ -14,7 +13,7 @@ from typing import Any, NamedTuple, Protocol
 import jax
 import numpy as np
 
-from vecgram import files
+from vecgram import files, threads
 from vecgram.errors import Diverged, log
 from vecgram.training import checkpoints, compiler, run_folder
 from vecgram.training.metrics import Metrics
@@ -40,6 +39,7 @@ class Engine(Protocol):
 
     def start(self, params: Any) -> Any: ...
     def params(self, state: Any) -> Any: ...
+    def stage(self, batch: Any) -> Any: ...
     def advance(self, state: Any, batch: Any, steps: int) -> tuple[Any, np.ndarray]: ...
 
 
@@ -104,14 +104,14 @@ def _deferred_signals() -> Iterator[list[int]]:
 
 
 def _prefetched(task: Task, first: int, last: int) -> Iterator[Round]:
-    """Prepares each round while the one before it trains."""
-    with concurrent.futures.ThreadPoolExecutor(1) as pool:
-        futures = (pool.submit(task.batches, *divmod(i, task.rounds)) for i in range(first, last))
-        current = next(futures, None)
-        while current:
-            following = next(futures, None)
-            yield current.result()
-            current = following
+    """Prepares rounds while another trains. It takes several cores to keep up with a GPU."""
+
+    def prepare(i: int) -> Round:
+        round = task.batches(*divmod(i, task.rounds))
+        return round._replace(batch=task.engine.stage(round.batch))
+
+    count = 1 if compiler.on_cpu() else min(8, threads.cores())
+    return threads.in_threads(prepare, range(first, last), count)
 
 
 def _account(task: Task, progress: Progress, round: Round, report: np.ndarray) -> float | None:

@@ -1,0 +1,1 @@
+"""The recursive network and the CVG."""

@@ -1,0 +1,1 @@
+"""Bracket scores, and the `evalb` command."""

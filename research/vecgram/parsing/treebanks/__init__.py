@@ -1,0 +1,1 @@
+"""Trees: reading, writing and drawing them."""
