@@ -158,7 +158,7 @@ def _stanford_cvg(b: Bench) -> tuple[pathlib.Path, float]:
         *("edu.stanford.nlp.parser.dvparser.DVParser", "-train", "-model", model, "-numHid", 25),
         *("-parser", _stanford_pcfg(b, "wsj"), "-treebank", _write(b.scratch / "few.mrg", sample)),
         *("-wordVectorFile", _write(b.scratch / "vectors.txt", vectors), "-unkWord", "*UNK*"),
-        *("-dvKBest", 200, "-trainingIterations", 3, "-batchSize", 25),
+        *("-nofilter", "-dvKBest", 200, "-trainingIterations", 3, "-batchSize", 25),
     ).output
     ends = [int(x) / 1000 for x in re.findall(r"total training time (\d+) ms", log)]
     return model, (ends[-1] - ends[len(ends) * 2 // 3 - 1]) * len(trees) / len(sample)
