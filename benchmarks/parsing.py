@@ -23,6 +23,7 @@ NAMES = {"wsj": "WSJ sample", "gum": "GUM (its trees are parser output)", "craft
 PCFG_TARGETS = {"wsj": 79.7, "gum": 77.8, "craft": 76.8}
 CVG_GAINS = {"wsj": 2, "gum": 3, "craft": 3}
 _PARSER = "edu.stanford.nlp.parser.lexparser.LexicalizedParser"
+_CVG_BASE = "-noRightRec", "-dominatesV", "0", "-baseNP", "0", "-compactGrammar", "0"
 _ONE_CORE = {"preexec_fn": lambda: os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})}
 _ONE_BY_ONE = """
 import statistics, sys, timeit, vecgram
@@ -136,14 +137,10 @@ def _java(b: Bench, *arguments: Any, **options: Any) -> local.Finished:
     return b.run(["java", "-Xmx8g", "-cp", b.stanford, *arguments], **_ONE_CORE, **options)
 
 
-def _stanford_pcfg(b: Bench, name: str) -> pathlib.Path:
-    model, trees = (
-        b.scratch / f"{name}.ser.gz",
-        vecgram.read_trees(_path(b, name, "train"), clean=False),
-    )
-    if not model.exists():
-        train = _write(b.scratch / "train.mrg", trees)
-        _java(b, _PARSER, "-goodPCFG", "-train", train, "-saveToSerializedFile", model)
+def _stanford_pcfg(b: Bench, name: str, *options: str) -> pathlib.Path:
+    trees = vecgram.read_trees(_path(b, name, "train"), clean=False)
+    train, model = _write(b.scratch / "train.mrg", trees), b.scratch / "pcfg.ser.gz"
+    _java(b, _PARSER, "-goodPCFG", *options, "-train", train, "-saveToSerializedFile", model)
     return model
 
 
@@ -156,7 +153,12 @@ def _stanford_cvg(b: Bench) -> tuple[pathlib.Path, float]:
     log = _java(
         b,
         *("edu.stanford.nlp.parser.dvparser.DVParser", "-train", "-model", model, "-numHid", 25),
-        *("-parser", _stanford_pcfg(b, "wsj"), "-treebank", _write(b.scratch / "few.mrg", sample)),
+        *(
+            "-parser",
+            _stanford_pcfg(b, "wsj", *_CVG_BASE),
+            "-treebank",
+            _write(b.scratch / "few.mrg", sample),
+        ),
         *("-wordVectorFile", _write(b.scratch / "vectors.txt", vectors), "-unkWord", "*UNK*"),
         *("-nofilter", "-dvKBest", 200, "-trainingIterations", 3, "-batchSize", 25),
     ).output
