@@ -19,8 +19,9 @@ class Gated(nn.Module):
         both = jnp.concatenate([left, right])
         new = jnp.tanh(nn.Dense(self.dim)(both) + context)
         # Each pair of categories learns which child is its head.
-        gates = nn.Dense(3 * self.dim)(both) + nn.Embed(self.pairs, 3 * self.dim)(pair)
-        return (nn.softmax(gates.reshape(3, -1), 0) * jnp.stack([left, right, new])).sum(0)
+        bias = self.param("bias", nn.initializers.zeros, (self.pairs, 3, self.dim))
+        gates = nn.DenseGeneral((3, self.dim))(both) + bias[pair]
+        return (nn.softmax(gates, 0) * jnp.stack([left, right, new])).sum(0)
 
 
 class Tensor(nn.Module):

@@ -7,10 +7,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from conftest import EXAMPLES
 from test_pcfg import SENTENCES, tiny
 
 import vecgram
-from vecgram.parsing.networks import objectives, reranking, rnn, sweep
+from vecgram.parsing.networks import compositions, objectives, reranking, rnn, sweep
 from vecgram.parsing.networks.network import WORD_WIDTH, Composition, Network, Place
 from vecgram.parsing.networks.words import NOTHING, Words, standardised
 
@@ -147,6 +148,13 @@ def test_greedy_search_merges_the_best_neighbours():
             spans[row[n][1]] = row[n][0], row[n + 1][1]
             row[n : n + 2] = [(row[n][0], row[n + 1][1], merges[n][0])]
         assert as_dict(found[0], length) == spans
+
+
+@pytest.mark.parametrize("tied", [False, True])
+def test_the_example_compositions_differ_and_pass_the_check(tied):
+    found = [compositions.find(f"{EXAMPLES}/gated_composition.py:{x}") for x in ("Gated", "Tensor")]
+    first, second = (compositions.fingerprints(module, 4, tied) for module in found)
+    assert first and not set(first.values()) & set(second.values())
 
 
 def test_losses_by_hand():

@@ -35,7 +35,7 @@ class _Sizes(NamedTuple):
 
 
 _CPU = _Sizes(tile=64, lanes=8192, words=512, together=1, edges=128)
-_ACCELERATOR = _Sizes(tile=4096, lanes=1 << 18, words=1 << 14, together=512, edges=2048)
+_ACCELERATOR = _Sizes(tile=4096, lanes=1 << 16, words=1 << 12, together=128, edges=2048)
 
 
 @functools.cache
