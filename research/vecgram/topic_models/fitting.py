@@ -190,9 +190,6 @@ class Engine:
     def params(self, state: Params) -> Params:
         return jax.tree.map(np.asarray, state)
 
-    def stage(self, batch: Any) -> Any:
-        return batch
-
     def advance(self, state: Params, batch: Batch, steps: int) -> tuple[Params, np.ndarray]:
         state, report = self.round(state, batch)
         return state, np.asarray(report)

@@ -39,7 +39,6 @@ class Engine(Protocol):
 
     def start(self, params: Any) -> Any: ...
     def params(self, state: Any) -> Any: ...
-    def stage(self, batch: Any) -> Any: ...
     def advance(self, state: Any, batch: Any, steps: int) -> tuple[Any, np.ndarray]: ...
 
 
@@ -105,13 +104,10 @@ def _deferred_signals() -> Iterator[list[int]]:
 
 def _prefetched(task: Task, first: int, last: int) -> Iterator[Round]:
     """Prepares rounds while another trains. It takes several cores to keep up with a GPU."""
-
-    def prepare(i: int) -> Round:
-        round = task.batches(*divmod(i, task.rounds))
-        return round._replace(batch=task.engine.stage(round.batch))
-
     count = 1 if compiler.on_cpu() else min(8, threads.cores())
-    return threads.in_threads(prepare, range(first, last), count)
+    return threads.in_threads(
+        lambda i: task.batches(*divmod(i, task.rounds)), range(first, last), count
+    )
 
 
 def _account(task: Task, progress: Progress, round: Round, report: np.ndarray) -> float | None:

@@ -162,10 +162,6 @@ class Replicas:
         """The parameters on the host. On a CPU they are views: drop them before the next round."""
         return jax.tree.map(lambda x: np.asarray(x.addressable_data(0))[0], state.local)
 
-    def stage(self, batch: Any) -> Any:
-        """Starts a batch on its way to the devices, ahead of its round."""
-        return batch if compiler.on_cpu() else put(batch, self.mesh, P(None, AXIS))
-
     def advance(self, state: State, batch: Any, steps: int) -> tuple[State, np.ndarray]:
         """One round on a batch of [steps or more, replicas, ...] arrays. Consumes `state`.
 
