@@ -141,6 +141,9 @@ class CvgParser(Parser):
         found = np.concatenate(
             jax.jit(jax.vmap(slopes, (None, None, 0)))(small, small, np.arange(pairs)), -1
         )
+        found[[bool(b and not c) for b, c in self.pairs.names], :, len(small) :] = (
+            0  # Only children.
+        )
         names = [" ".join(pair).strip() for pair in self.pairs.names[1:]]
         return dict(zip([*names, "others" if names else "all"], np.roll(found, -1, 0), strict=True))
 
