@@ -145,25 +145,30 @@ def _stanford_pcfg(b: Bench, name: str, *options: str) -> pathlib.Path:
 
 
 def _stanford_cvg(b: Bench) -> tuple[pathlib.Path, float]:
-    """For timing only: a model, and an epoch's seconds from warm batches of every 20th tree."""
+    """For timing only: a model, and an epoch's seconds from a second pass over a sample."""
     trees, rng = vecgram.read_trees(_path(b, "wsj", "train")), np.random.default_rng(0)
     words = {"*UNK*", *(word for tree in trees for word in tree.words)}
     vectors = (" ".join([word, *map(str, rng.normal(0, 0.1, 25))]) for word in words)
-    sample, model = trees[::20][:150], b.scratch / "cvg.ser.gz"
-    log = _java(
-        b,
+    # Not a multiple of the batch size, or its last batch is empty and the weights become NaN.
+    sample, model = trees[::20][:99], b.scratch / "cvg.ser.gz"
+    common = (
         *("edu.stanford.nlp.parser.dvparser.DVParser", "-train", "-model", model, "-numHid", 25),
-        *(
-            "-parser",
-            _stanford_pcfg(b, "wsj", *_CVG_BASE),
-            "-treebank",
-            _write(b.scratch / "few.mrg", sample),
-        ),
-        *("-wordVectorFile", _write(b.scratch / "vectors.txt", vectors), "-unkWord", "*UNK*"),
-        *("-nofilter", "-dvKBest", 200, "-trainingIterations", 3, "-batchSize", 25),
-    ).output
+        *("-parser", _stanford_pcfg(b, "wsj", *_CVG_BASE), "-dvKBest", 200, "-batchSize", 25),
+        *("-wordVectorFile", _write(b.scratch / "vectors.txt", vectors), "-treebank"),
+    )
+    log = _java(b, *common, _write(b.scratch / "few.mrg", sample), "-trainingIterations", 2).output
+    # That model keeps only the sample's words and matrices, and fails on other text. One that
+    # keeps all fails on some training trees.
+    _java(
+        b,
+        *common,
+        _write(b.scratch / "few.mrg", sample[:20]),
+        "-trainingIterations",
+        1,
+        "-nofilter",
+    )
     ends = [int(x) / 1000 for x in re.findall(r"total training time (\d+) ms", log)]
-    return model, (ends[-1] - ends[len(ends) * 2 // 3 - 1]) * len(trees) / len(sample)
+    return model, (ends[-1] - ends[len(ends) // 2 - 1]) * len(trees) / len(sample)
 
 
 def _parse_times(
