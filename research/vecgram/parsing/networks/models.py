@@ -34,8 +34,9 @@ class Trained:
 
     def compose(self, left: Any, right: Any, pair: Any) -> Any:
         """The composition alone, with no context."""
+        weights = jax.device_put(self.weights)  # A traced `pair` cannot index NumPy's arrays.
         return self.network.apply(
-            self.weights, method=lambda net: net.compose(left, right, 0 * left, pair)
+            weights, method=lambda net: net.compose(left, right, 0 * left, pair)
         )
 
 
