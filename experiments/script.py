@@ -117,9 +117,8 @@ def run(settings: Any, main: Callable[[Any], None]) -> None:
         sys.stdout.flush()
     except KeyboardInterrupt:
         sys.stdout.flush()
-        os._exit(
-            128 + signal.SIGINT
-        )  # A thread that is still inside XLA would abort Python's exit.
+        # A thread that is still inside XLA would abort Python's own exit.
+        os._exit(128 + signal.SIGINT)
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(128 + signal.SIGPIPE)

@@ -20,6 +20,14 @@ def save(
         np.savez(file, header=np.frombuffer(text, np.uint8), allow_pickle=False, **arrays)
 
 
+def model_file(run: files.PathLike, command: str) -> pathlib.Path:
+    """The model.npz in the folder of a `command` run, or the file that `run` itself names."""
+    path = pathlib.Path(run).expanduser()
+    if not (path := path if path.is_file() else path / "model.npz").is_file():
+        raise VecgramError(f"{run} is not the folder of a finished `vecgram {command}` run.")
+    return path
+
+
 @contextlib.contextmanager
 def opened(
     path: pathlib.Path, kind: str, version: int

@@ -69,9 +69,7 @@ def save_parser(model: Any, path: pathlib.Path) -> None:
 def load_parser(run: files.PathLike, composition: Any = None) -> Parser:
     """The parser in a run's folder. One that had a user's `composition` needs it named again."""
     compiler.use_all_cores()
-    path = pathlib.Path(run).expanduser()
-    if not (path := path if path.is_file() else path / "model.npz").is_file():
-        raise VecgramError(f"{run} is not the folder of a finished `vecgram parser` run.")
+    path = archives.model_file(run, "parser")
     with archives.opened(path, _KIND, _FORMAT) as (header, arrays):
         conventions, base = Conventions(**header["conventions"]), None
         if header["model"] != "rnn":

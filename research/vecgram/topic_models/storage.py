@@ -8,7 +8,6 @@ import numpy as np
 
 from vecgram import archives, files
 from vecgram.data import tokenizers
-from vecgram.errors import VecgramError
 from vecgram.topic_models.models import Lda, Lsa, TopicModel
 
 _KIND, _FORMAT = "topic model", 1
@@ -25,9 +24,7 @@ def save_model(model: TopicModel, path: pathlib.Path) -> None:
 
 def load_topics(run: files.PathLike) -> TopicModel:
     """The model in a run's folder, or in its model.npz."""
-    path = pathlib.Path(run).expanduser()
-    if not (path := path if path.is_file() else path / "model.npz").is_file():
-        raise VecgramError(f"{run} is not the folder of a finished `vecgram topics` run.")
+    path = archives.model_file(run, "topics")
     with archives.opened(path, _KIND, _FORMAT) as (header, arrays):
         fields = header["fields"] | {name: arrays[name] for name in arrays if name != "header"}
         if fields["tokenizer"] not in (None, *tokenizers.BUILT_IN):
