@@ -12,18 +12,9 @@ import textwrap
 from collections.abc import Callable
 from typing import Any
 
-from absl import flags
-
-from vecgram import files
-from vecgram.errors import VecgramError, did_you_mean, log
-from vecgram.settings import REQUIRED, specs
-
-_DEFINE: dict[type, Any] = {
-    bool: flags.DEFINE_bool,
-    int: flags.DEFINE_integer,
-    float: flags.DEFINE_float,
-    tuple: flags.DEFINE_multi_string,
-}
+from vecgram import files, flags
+from vecgram.errors import VecgramError, log
+from vecgram.settings import CODE, REQUIRED, specs
 
 
 def _help(settings: Any, about: str) -> str:
@@ -36,36 +27,13 @@ def _help(settings: Any, about: str) -> str:
     for name in dict.fromkeys(own):
         spec, default = described[name], defaults[name]
         shown = "" if default is REQUIRED or default in (None, ()) else f"={str(default).lower()}"
-        text = spec.help + (f" One of: {', '.join(spec.choices)}." if spec.choices else "")
+        listed = spec.choices and spec.kind is not CODE
+        text = spec.help + (f" One of: {', '.join(spec.choices)}." if listed else "")
         lines.append(f"  --{name}{shown}{' (required)' if default is REQUIRED else ''}")
         lines.append(textwrap.indent(textwrap.fill(text, 90), " " * 6))
     lines.append("  --flagfile\n      Read flags from this file, one a line. Later flags win.")
     lines.append("\nTurn a switch on with --NAME, and off with --noNAME or --NAME=false.")
     return "\n".join(lines)
-
-
-def parse(settings: Any, arguments: list[str]) -> Any:
-    """The settings that `arguments` give. The flags live in a registry of their own."""
-    registry = flags.FlagValues()
-    for name, spec in specs(settings).items():
-        define = _DEFINE.get(spec.kind, flags.DEFINE_string)
-        define(name, None, spec.help, flag_values=registry, module_name="vecgram")
-    try:
-        stray = registry(["vecgram", *arguments])[1:]
-    except flags.UnrecognizedFlagError as error:
-        hint = did_you_mean(error.flagname, registry) or " See --help."
-        raise VecgramError(f"Unknown flag --{error.flagname}.{hint}") from None
-    except flags.Error as error:
-        raise VecgramError(str(error)) from None
-    if stray:
-        raise VecgramError(
-            f"Unexpected argument {stray[0]!r}. Write --name=value, and put a glob in quotes."
-        )
-    given = {
-        name: value for name, value in registry.flag_values_dict().items() if value is not None
-    }
-    needed = {f.name: None for f in dataclasses.fields(settings) if f.default is REQUIRED}
-    return settings(**needed | given)
 
 
 def need_workdir(s: Any) -> None:
@@ -113,7 +81,7 @@ def run(settings: Any, main: Callable[[Any], None]) -> None:
     # As an exception, so that partial files are removed on the way out.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        main(parse(settings, sys.argv[1:]))
+        main(flags.parse(settings, sys.argv[1:]))
         sys.stdout.flush()
     except KeyboardInterrupt:
         sys.stdout.flush()

@@ -6,13 +6,13 @@ import shutil
 
 import pytest
 from conftest import ROOT, TWO_TOPICS
-from vecgram.experiments import script
 
 from vecgram.data.cooccurrence import CooccurSettings
 from vecgram.data.phrases import PhraseSettings
 from vecgram.embeddings.glove.settings import GloveSettings
 from vecgram.embeddings.settings import Word2VecSettings
 from vecgram.embeddings.svd import SvdSettings
+from vecgram.flags import parse
 from vecgram.parsing.nearest_phrases import NearestSettings
 from vecgram.parsing.parse_command import ParseSettings
 from vecgram.parsing.scores.evalb import EvalbSettings
@@ -66,7 +66,7 @@ def test_commands_in_the_docs_have_valid_flags():
     for command, flags in found:
         arguments = shlex.split(flags, comments=True)
         if not any(flag.startswith("--flagfile") for flag in arguments):
-            script.parse(SETTINGS[command], arguments)
+            parse(SETTINGS[command], arguments)
 
 
 def test_every_flag_is_documented():
@@ -81,4 +81,4 @@ def test_every_flag_is_documented():
 def test_recipes_are_valid(recipe):
     command = re.search(r"vecgram (\w+) --flagfile", recipe.read_text())[1]
     data = "train" if command == "parser" else "corpus"
-    assert vars(script.parse(SETTINGS[command], [f"--flagfile={recipe}", f"--{data}=x"]))[data]
+    assert vars(parse(SETTINGS[command], [f"--flagfile={recipe}", f"--{data}=x"]))[data]

@@ -28,8 +28,11 @@ class Spec:
     kind: type  # bool, int, float, str, tuple (a repeatable flag), object (a path or data), CODE
     low: float | None
     high: float | None
-    choices: Sequence[str]
+    choices: Sequence[str]  # For CODE, the built-in names.
     identity: bool
+    trains: bool
+    reads: Callable[[Any], list[pathlib.Path]] | None
+    writes: bool
 
 
 def setting(
@@ -41,9 +44,21 @@ def setting(
     high: float | None = None,
     choices: Sequence[str] = (),
     identity: bool = True,
+    trains: bool = True,
+    reads: Callable[[Any], list[pathlib.Path]] | None = None,
+    writes: bool = False,
 ) -> Any:
-    """Declares a field. `identity=False` marks one whose value does not define a training run."""
-    spec = Spec(help, kind or type(default), low, high, choices, identity)
+    """Declares a field.
+
+    Args:
+        identity: False where a fingerprint stands for the value in a run's identity, as for data.
+        trains: False if it has no effect on what is learned, as a test set has none.
+        reads: From a value to its files, where that is not `sources.input_files`.
+        writes: Whether it names a file to write.
+    """
+    trains &= not writes
+    identity &= trains
+    spec = Spec(help, kind or type(default), low, high, choices, identity, trains, reads, writes)
     optional = default is not REQUIRED
     return dataclasses.field(default=default, kw_only=optional, metadata={"spec": spec})
 
@@ -69,6 +84,10 @@ def decided(settings: Any, chosen: dict[str, Any]) -> Any:
     """`settings` with the `chosen` value of each field that was left open."""
     open_fields = {name: x for name, x in chosen.items() if getattr(settings, name) is None}
     return dataclasses.replace(settings, **open_fields)
+
+
+def no_files(value: Any) -> list[pathlib.Path]:
+    return []
 
 
 def _checked(name: str, value: Any, spec: Spec) -> Any:
@@ -117,7 +136,7 @@ class Settings:
 
 class CommonSettings(Settings):
     seed: int = setting(0, "Seed of all random numbers.", low=0, high=2**32 - 1)
-    progress: bool = setting(True, "Show progress bars, and a line per epoch.", identity=False)
+    progress: bool = setting(True, "Show progress bars, and a line per epoch.", trains=False)
 
 
 def command(settings: Callable[P, S]) -> Callable[[Callable[[S], R]], Callable[P, R]]:

@@ -11,6 +11,9 @@ R = TypeVar("R")
 
 
 def cores() -> int:
+    """Those that this process may use; in a sweep, a run's share."""
+    if share := os.environ.get("VECGRAM_CORES"):
+        return int(share)
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1

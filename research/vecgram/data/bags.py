@@ -11,7 +11,7 @@ import numpy as np
 import scipy.sparse
 
 from vecgram.data.documents import DocumentSettings, Reading, encode_documents
-from vecgram.data.stop_words import find_stop_words
+from vecgram.data.stop_words import find_stop_words, stop_word_files
 from vecgram.errors import VecgramError
 from vecgram.settings import command, decided, setting
 
@@ -20,7 +20,11 @@ WEIGHTINGS = ("counts", "presence", "tfidf", "log_entropy")
 
 class BagSettings(DocumentSettings):
     stop_words: Any = setting(
-        "none", "Words to leave out: english, none, or a file.", kind=object, identity=False
+        "none",
+        "Words to leave out: english, none, or a file.",
+        kind=object,
+        identity=False,
+        reads=stop_word_files,
     )
     min_length: int = setting(
         1, "Leave out shorter words, but for Chinese, Japanese and Korean ones.", low=1

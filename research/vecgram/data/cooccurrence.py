@@ -37,7 +37,7 @@ class CountSettings(SubsampleSettings, CommonSettings, CorpusSettings):
         choices=("harmonic", "dynamic", "flat"),
     )
     subsample: float = redefault(SubsampleSettings, "subsample", 0.0)
-    memory: float = setting(1.0, "Gigabytes to count in.", low=1e-6, high=1e4, identity=False)
+    memory: float = setting(1.0, "Gigabytes to count in.", low=1e-6, high=1e4, trains=False)
     vocabulary: Any = setting(
         None, "Use the words of this file of `word count` lines.", kind=object, identity=False
     )

@@ -33,6 +33,7 @@ class TextSettings(Settings):
         "whitespace",
         "whitespace, words (lower-cased runs of letters and digits), characters, or FILE.py:NAME.",
         kind=CODE,
+        choices=tuple(tokenizers.BUILT_IN),
         identity=False,
     )
     encoding: str = setting("utf-8", "The text's encoding.", identity=False)

@@ -11,7 +11,7 @@ from vecgram.data import columns, sources
 from vecgram.data.corpus import Corpus, Store, TextSettings, check_lines, text_reader
 from vecgram.data.text import TextReader
 from vecgram.errors import VecgramError, log
-from vecgram.settings import REQUIRED, redefault, setting
+from vecgram.settings import REQUIRED, no_files, redefault, setting
 
 _MANY_FILES = 20
 
@@ -40,6 +40,7 @@ class DocumentSettings(TextSettings):
         "A table's column of text, by name or by number from 1. Default: the longest.",
         kind=object,
         identity=False,
+        reads=no_files,
     )
     separator: str | None = setting(
         None,

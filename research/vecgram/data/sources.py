@@ -29,6 +29,18 @@ def find_file(source: object) -> pathlib.Path:
     return paths[0]
 
 
+def vector_files(source: object) -> list[pathlib.Path]:
+    """The one file of vectors in `source`, a run's folder too. Those in memory have none."""
+    if not isinstance(source, str | os.PathLike):
+        return []
+    if (run := pathlib.Path(source, "run.json").expanduser()).exists():
+        for name in ("vectors.bin", "vectors.npz"):
+            if run.with_name(name).exists():
+                return [run.with_name(name)]
+        raise VecgramError(f"The run in {source} has not written its vectors yet.")
+    return [find_file(source)]
+
+
 def find_files(source: files.PathLike) -> list[pathlib.Path]:
     """The files that `source` stands for, by name, less hidden files and run folders."""
     name = os.fspath(source)

@@ -1,6 +1,7 @@
 """Words that say nothing of a document's subject."""
 
 import os
+import pathlib
 import re
 from collections.abc import Iterable
 from typing import Any
@@ -43,13 +44,21 @@ _ENGLISH = """
 """
 
 
+def _is_named(given: Any) -> bool:
+    return isinstance(given, str) and given.lower() in ("english", "none")
+
+
+def stop_word_files(given: Any) -> list[pathlib.Path]:
+    return [] if _is_named(given) else sources.input_files(given)
+
+
 def find_stop_words(given: Any, encoding: str, split: bool) -> frozenset[str]:
     """In lower case. `given` is "english", "none", a file of words, or the words themselves.
 
     With `split` they are cut as the `words` tokeniser cuts text, as in don't.
     """
     words: Iterable[str]
-    if isinstance(given, str) and given.lower() in ("english", "none"):
+    if _is_named(given):
         words = _ENGLISH.split() if given.lower() == "english" else ()
     elif isinstance(given, str | os.PathLike):
         lines = tables.numbered_lines(sources.find_file(given), encoding, "--encoding", _MAX_SIZE)

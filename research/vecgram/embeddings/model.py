@@ -1,6 +1,5 @@
 """Skip-gram and CBOW on one corpus: their tables, constants and data, ready for the loop."""
 
-import functools
 from typing import Any
 
 import numpy as np
@@ -67,7 +66,7 @@ class Model:
         self.batches = Batches(s, stream, unigrams, noise_shape)
         self.table_bytes = 4 * self.width * (len(input_uses) + len(output_uses))
         check_memory(self.table_bytes * (2 * s.replicas if compiler.on_cpu() else 1))
-        one_step = functools.partial(step.step, s, objective)
+        one_step = compiler.program(step.step, s, step.SETTINGS, objective)
         self.replicas = Replicas(one_step, self.constants, s.replicas)
 
     def _index_ngrams(self, per_step: np.ndarray) -> tuple[np.ndarray, rows.Runs]:

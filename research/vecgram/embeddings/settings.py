@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from vecgram.data import sources
 from vecgram.data.corpus import CorpusSettings
 from vecgram.data.subsampling import SubsampleSettings
 from vecgram.errors import VecgramError
@@ -13,7 +14,10 @@ from vecgram.vectors.evaluation import ScoreSettings
 class Word2VecSettings(ScoreSettings, SgdSettings, SubsampleSettings, CorpusSettings):
     model: str = setting("skipgram", "What predicts what.", choices=("skipgram", "cbow"))
     objective: Any = setting(
-        "negative", "negative, hierarchical, softmax, nce, or your own FILE.py:NAME.", kind=CODE
+        "negative",
+        "negative, hierarchical, softmax, nce, or your own FILE.py:NAME.",
+        kind=CODE,
+        choices=("negative", "hierarchical", "softmax", "nce"),
     )
     dim: int = setting(100, "Dimensions of a vector.", low=1, high=10_000)
     window: int = setting(5, "Context words on each side.", low=1, high=100)
@@ -39,7 +43,11 @@ class Word2VecSettings(ScoreSettings, SgdSettings, SubsampleSettings, CorpusSett
     max_n: int = setting(6, "The longest n-gram.", low=1, high=100)
     buckets: int = setting(2_000_000, "Hash buckets for n-grams.", low=1, high=2**32)
     vectors: Any = setting(
-        None, "Start from the vectors in this file.", kind=object, identity=False
+        None,
+        "Start from the vectors in this file.",
+        kind=object,
+        identity=False,
+        reads=sources.vector_files,
     )
     random_outputs: bool = setting(False, "Start output vectors at random, not at 0.")
     share_noise: bool = setting(True, "Let centres share noise words; else draw them per pair.")

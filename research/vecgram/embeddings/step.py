@@ -18,6 +18,9 @@ from vecgram.embeddings.context import Constants, Context
 from vecgram.training.objective import Objective
 from vecgram.training.replicas import Params
 
+SETTINGS = """block damping dim dynamic_window model negatives noise_rows noise_sharers
+    sample_window share_noise tokens_per_step true_gradient window"""  # Those that a step reads.
+
 
 def pair_weights(s: Any, lines: Int[Array, "W"], reach: Int[Array, "T"]) -> Float[Array, "O T"]:
     """Each pair's weight: 0 across a line end or beyond the centre's reach.

@@ -1,10 +1,11 @@
 """The `svd` command: weighted co-occurrence counts, as sparse rows or through a truncated SVD."""
 
+import time
 from typing import Any
 
 import numpy as np
 
-from vecgram import files
+from vecgram import files, items
 from vecgram.data.cooccurrence import Cooccurrence, CountSettings, Weigh, open_counts
 from vecgram.embeddings.trained import CombineSettings, TrainedVectors, combined
 from vecgram.errors import VecgramError, check_memory
@@ -79,7 +80,7 @@ def svd(s: SvdSettings) -> TrainedVectors:
         if run:
             files.check_words(words)
             run.claim(s, {"table of counts": counts.fingerprint})
-        matrix = weighted_matrix(counts, s)
+        began, matrix = time.perf_counter(), weighted_matrix(counts, s)
         row: dict[str, Any] = {"cells": counts.cells, "weighted_cells": matrix.nnz}
         vectors: Vectors = SparseVectors(words, matrix)
         tables = {}
@@ -88,11 +89,12 @@ def svd(s: SvdSettings) -> TrainedVectors:
             scale = np.where(values > 0, values, 1).astype(np.float32) ** s.eigenvalue_weight
             tables = {"input": left * scale, "output": right * scale, "singular_values": values}
             vectors = Vectors(words, combined(tables["input"], tables["output"], s.combine))
+        seconds = time.perf_counter() - began
         row |= evaluation.run_scores(vectors, tests, s)
         results = row | {"vocabulary": len(words), "counts_fingerprint": counts.fingerprint}
-        results |= run_folder.without_training()
+        results |= run_folder.without_training(seconds)
         kind = ExplicitVectors if s.explicit else TrainedVectors
-        made = kind(vectors, s, results, [row], tables)
+        made = kind(vectors, s, results, [items.plain(row)], tables)
         if run:
             writing.save_vectors(made, run.path / ("vectors.npz" if s.explicit else "vectors.bin"))
             run.finish(results, [row])

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from vecgram import items
 from vecgram.settings import Settings, setting
 from vecgram.vectors.table import Vectors
 
@@ -44,5 +45,5 @@ class TrainedVectors(Vectors):
         params: Any = None,
     ):
         super().__init__(vectors.words, vectors.matrix, vectors.subwords)
-        self.settings, self.results, self.history = settings, results, history
+        self.settings, self.results, self.history = settings, items.plain(results), history
         self.tables, self.params = tables, params

@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from vecgram import files
+from vecgram import files, items
 from vecgram.errors import VecgramError, log
 from vecgram.parsing import storage
 from vecgram.parsing.grammars import annotations
@@ -15,7 +15,7 @@ from vecgram.parsing.grammars.binarising import Binariser
 from vecgram.parsing.grammars.grammar import Counted
 from vecgram.parsing.grammars.pcfg import Pcfg, PcfgParser
 from vecgram.parsing.parsers import Conventions, Parser
-from vecgram.parsing.scores.scoring import bracket_scores, own_root
+from vecgram.parsing.scores.scoring import bracket_scores, own_root, scored_f1
 from vecgram.parsing.settings import ParserSettings, with_defaults
 from vecgram.parsing.treebanks.treebank import read_trees
 from vecgram.parsing.treebanks.trees import Tree
@@ -65,10 +65,10 @@ def _parsed(model: Parser, trees: Sequence[Tree]) -> list[Tree]:
 def _fit_pcfg(s: Any, conventions: Conventions, train: list[Tree], dev: list[Tree]) -> Parser:
     began, model = time.perf_counter(), _pcfg(s, conventions, train)[0]
     seconds, grammar = time.perf_counter() - began, model.pcfg.grammar
-    row = {"dev_f1": bracket_scores(dev, _parsed(model, dev))["f1"]} if dev else {}
-    model.history = [row | {"symbols": len(grammar.symbols), "rules": len(grammar.rules)}]
-    model.results = model.history[0] | run_folder.without_training()
-    model.results |= {"train_seconds": seconds, "devices": compiler.devices()}
+    row: dict[str, Any] = {"dev_f1": scored_f1(dev, _parsed(model, dev))} if dev else {}
+    row |= {"symbols": len(grammar.symbols), "rules": len(grammar.rules)}
+    model.history = [items.plain(row)]
+    model.results = row | run_folder.without_training(seconds) | {"devices": compiler.devices()}
     return model
 
 
@@ -122,6 +122,7 @@ def parser(s: ParserSettings) -> Parser:
         if test:
             scores = bracket_scores(test, found)
             model.results |= {f"test_{name}": scores[name] for name in _SCORES}
+            model.results["test_f1"] = scored_f1(test, found)
             short = bracket_scores(test, found, labelled=False, max_length=15)
             model.results["test_unlabelled_f1_to_15"] = short["f1"] if short["sentences"] else None
         if run:
@@ -131,6 +132,7 @@ def parser(s: ParserSettings) -> Parser:
             else:  # It may be an earlier epoch's.
                 (run.path / "test.parsed").unlink(missing_ok=True)
             run.finish(model.results, model.history)
+    model.results = items.plain(model.results)
     if s.plot is not None:
         from vecgram.reports import matrix_chart  # Matplotlib is slow to import.
 

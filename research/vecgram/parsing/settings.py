@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from vecgram.data import sources
 from vecgram.errors import VecgramError
 from vecgram.parsing.grammars import annotations
+from vecgram.parsing.treebanks.treebank import tree_files
 from vecgram.settings import CODE, REQUIRED, changed, decided, redefault, setting
 from vecgram.training.settings import RunSettings
 
@@ -22,14 +24,14 @@ _USED_BY = {
 }
 
 
-def _source(default: Any, help: str) -> Any:
-    return setting(default, help, kind=object, identity=False)
+def _trees(default: Any, help: str, trains: bool = True) -> Any:
+    return setting(default, help, kind=object, identity=False, trains=trains, reads=tree_files)
 
 
 class ParserSettings(RunSettings):
-    train: Any = _source(REQUIRED, "Penn brackets: a file, folder, glob, or sections (wsj:02-21).")
-    dev: Any = _source(None, "Trees to score after each epoch.")
-    test: Any = _source(None, "Trees to score at the end.")
+    train: Any = _trees(REQUIRED, "Penn brackets: a file, folder, glob, or sections (wsj:02-21).")
+    dev: Any = _trees(None, "Trees to score after each epoch.")
+    test: Any = _trees(None, "Trees to score at the end.", trains=False)
     encoding: str = setting("utf-8", "The treebanks' encoding.", identity=False)
     model: str = setting("cvg", "The kind of parser.", choices=("pcfg", "rnn", "cvg"))
     max_length: int = setting(250, "A longer sentence is parsed in pieces.", low=2, high=400)
@@ -44,12 +46,20 @@ class ParserSettings(RunSettings):
     )
     endings: int = setting(3, "Grammar: last letters that tell of an unknown word.", low=0, high=10)
 
-    vectors: Any = _source(None, "Word vectors: a file, a run's folder or a published set's name.")
+    vectors: Any = setting(
+        None,
+        "Word vectors: a file, a run's folder or a published set's name.",
+        kind=object,
+        identity=False,
+        reads=sources.vector_files,
+    )
     frozen: bool = setting(False, "Do not train the words that have a vector.")
     dim: int = setting(32, "The size of a phrase's vector.", low=1, high=1024)
     context: int = setting(2, "Words seen on each side of a phrase's edges.", low=0, high=10)
     hidden: int = setting(64, "Further units that serve the score alone.", low=0, high=4096)
-    composition: Any = setting("tanh", "How two vectors merge: tanh or FILE.py:NAME.", kind=CODE)
+    composition: Any = setting(
+        "tanh", "How two vectors merge: tanh or FILE.py:NAME.", kind=CODE, choices=("tanh",)
+    )
     margin: float | None = setting(
         None, "κ, for each error. Default: 2 for rnn, 0.5 for cvg.", kind=float, low=0
     )
@@ -72,9 +82,17 @@ class ParserSettings(RunSettings):
     pcfg_weight: float = setting(0.75, "CVG: the weight of the PCFG's log probability.", low=0)
     training_pcfg_weight: float = setting(0.5, "CVG: that weight in training.", low=0)
     objective: Any = setting(
-        "max_margin", "CVG: max_margin, softmax_margin or FILE.py:NAME.", kind=CODE
+        "max_margin",
+        "CVG: max_margin, softmax_margin or FILE.py:NAME.",
+        kind=CODE,
+        choices=("max_margin", "softmax_margin"),
     )
-    plot: Any = _source(None, "CVG: draw the learned matrices in this .png, .svg or .pdf file.")
+    plot: Any = setting(
+        None,
+        "CVG: draw the learned matrices in this .png, .svg or .pdf file.",
+        kind=object,
+        writes=True,
+    )
 
     beam: int = setting(2, "RNN: subtrees kept for each span. 0: greedy search.", low=0, high=16)
     category_weight: float = setting(1.0, "RNN: the weight of the category softmax's loss.", low=0)

@@ -1,11 +1,12 @@
 """The `topics` command: from documents to a topic model and a run's record."""
 
 import dataclasses
+import time
 from typing import Any
 
 import numpy as np
 
-from vecgram import files
+from vecgram import files, items
 from vecgram.data.bags import Bags, open_bags
 from vecgram.data.documents import DocumentSettings
 from vecgram.errors import VecgramError, log
@@ -35,12 +36,13 @@ def _fit_lsa(s: Any, bags: Bags, run: RunFolder | None) -> TopicModel:
             f"Every word is in every document alike, so --weighting={s.weighting} leaves nothing."
         )
     _claim(run, s, bags)
+    began = time.perf_counter()
     left, values, _, error = truncated_svd(matrix, s.topics, s)
     model = Lsa(
         bags.words, s.tokenizer, bags.reading, s.weighting, weights, left, values, squared_norm
     )
     model.settings, model.history = s, [{"error": error}]
-    model.results = {"error": error, **run_folder.without_training()}
+    model.results = {"error": error, **run_folder.without_training(time.perf_counter() - began)}
     return model
 
 
@@ -74,12 +76,12 @@ def _held_out(s: Any, training: Bags) -> Bags:
 
 def _scores(model: TopicModel, bags: Bags, count: int, test: Bags | None) -> dict[str, Any]:
     top = model.top_ids(count)
-    scores = {
+    scores: dict[str, Any] = {
         "npmi": float(coherence.npmi(bags, top).mean()) if top.shape[1] > 1 else None,
         "diversity": len(np.unique(top)) / top.size,
     }
     if test and isinstance(model, Lda):
-        scores["test_perplexity"] = model.perplexity(test)
+        scores["test_perplexity"] = model.scored_perplexity(test)
     return scores
 
 
@@ -117,6 +119,7 @@ def topics(s: TopicSettings) -> TopicModel:
             storage.save_top_words(model, run.path / "topics.tsv", s.top_words)
             writing.save_vectors(model.vectors, run.path / "vectors.bin")
             run.finish(model.results, model.history)
+    model.results = items.plain(model.results)
     if s.plot is not None:
         from vecgram.reports import topic_chart  # Matplotlib is slow to import.
 

@@ -169,22 +169,29 @@ def _round(s: Any, params: Params, batch: Batch) -> tuple[Params, jax.Array]:
     return Params(words, alpha, documents), jnp.stack([-score, tokens, largest])
 
 
-class Engine:
-    _SPECS = Params(P(), P(), P(AXIS))
+_SPECS = Params(P(), P(), P(AXIS))
 
+
+@functools.lru_cache(8)
+def _compiled(round: compiler.Program, mesh: Any) -> Any:
+    sharded = jax.shard_map(
+        round,
+        mesh=mesh,
+        in_specs=(_SPECS, Batch(P(AXIS), P(), P(), P())),  # type: ignore[arg-type]
+        out_specs=(_SPECS, P()),
+        check_vma=False,
+    )
+    return compiler.jit(sharded, donate_argnums=0)
+
+
+class Engine:
     def __init__(self, s: Any):
         self._mesh = replicas.mesh_for(s.replicas)
-        sharded = jax.shard_map(
-            functools.partial(_round, s),
-            mesh=self._mesh,
-            in_specs=(self._SPECS, Batch(P(AXIS), P(), P(), P())),  # type: ignore[arg-type]
-            out_specs=(self._SPECS, P()),
-            check_vma=False,
-        )
-        self.round = compiler.jit(sharded, donate_argnums=0)
+        round = compiler.program(_round, s, "topics eta method learn_alpha")
+        self.round = _compiled(round, self._mesh)
 
     def start(self, params: Params) -> Params:
-        parts = zip(params, self._SPECS, strict=True)
+        parts = zip(params, _SPECS, strict=True)
         return Params(*(replicas.put(part, self._mesh, spec) for part, spec in parts))
 
     def params(self, state: Params) -> Params:

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from vecgram import items
 from vecgram.data.bags import Bags
 from vecgram.data.documents import DocumentSettings, Reading
 from vecgram.errors import VecgramError, log
@@ -167,14 +168,19 @@ class Lda(TopicModel):
 
         Wallach et al. (2009), §5.1. Unlike a variational bound, it compares across methods.
         """
-        bags = self.bags(documents, **reading)
+        found: Any = self.scored_perplexity(self.bags(documents, **reading)).value
+        return found
+
+    def scored_perplexity(self, bags: Bags) -> items.Scored:
         odd = (np.arange(len(bags.ids)) - np.repeat(bags.starts[:-1], np.diff(bags.starts))) % 2 > 0
         if not odd.any():
             raise VecgramError("No held-out document has two words of the vocabulary.")
         theta, held = self._mixtures(bags.keeping(~odd)), bags.keeping(odd).counts.tocoo()
-        beta, total = np.ascontiguousarray(self.matrix.T), 0.0
+        beta, total = np.ascontiguousarray(self.matrix.T), np.zeros(len(bags))
         for start in range(0, held.nnz, 1 << 12):
             part = slice(start, start + (1 << 12))
             chances = np.einsum("nk,nk->n", theta[held.row[part]], beta[held.col[part]])
-            total += held.data[part] @ np.log(chances)
-        return float(np.exp(-total / odd.sum()))
+            np.add.at(total, held.row[part], held.data[part] * np.log(chances))
+        value = float(np.exp(-total.sum() / odd.sum()))
+        # By their number alone: the documents' ids depend on the vocabulary.
+        return items.scored(value, "perplexity", total, np.diff(bags.starts) // 2, len(bags))

@@ -30,11 +30,11 @@ class TopicSettings(RunSettings, ToleranceSettings, BagSettings):
     model: str = setting("lda", "The kind of topics.", choices=("lsa", "lda"))
     topics: int = setting(50, "The number of topics.", low=1, high=10_000)
     test: Any = setting(
-        None, "Held-out documents, for LDA's perplexity.", kind=object, identity=False
+        None, "Held-out documents, for LDA's perplexity.", kind=object, trains=False
     )
-    top_words: int = setting(10, "Words to list for a topic.", low=2, high=1000, identity=False)
+    top_words: int = setting(10, "Words to list for a topic.", low=2, high=1000, trains=False)
     plot: Any = setting(
-        None, "Draw the topics in this .png, .svg or .pdf file.", kind=object, identity=False
+        None, "Draw the topics in this .png, .svg or .pdf file.", kind=object, writes=True
     )
     weighting: str = setting("tfidf", "LSA: the weighting of counts.", choices=WEIGHTINGS)
     method: str = setting(

@@ -1,7 +1,9 @@
 """Devices, and the compiler settings that the fast paths rely on."""
 
 import contextlib
+import dataclasses
 import os
+import types
 from collections.abc import Callable
 from typing import Any
 
@@ -50,6 +52,23 @@ def default_replicas() -> int:
 
 def jit(function: Callable[..., Any], **options: Any) -> Any:
     return jax.jit(function, compiler_options=_CPU_OPTIONS if on_cpu() else None, **options)
+
+
+@dataclasses.dataclass(frozen=True)
+class Program:
+    """A function with its first arguments bound. Runs with equal ones share a compilation."""
+
+    function: Callable[..., Any]
+    settings: tuple[tuple[str, Any], ...]
+    bound: tuple[Any, ...]
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.function(types.SimpleNamespace(**dict(self.settings)), *self.bound, *arguments)
+
+
+def program(function: Callable[..., Any], s: Any, names: str, *bound: Any) -> Program:
+    """`function(s, *bound, ...)`, which sees only the settings in `names`."""
+    return Program(function, tuple((name, getattr(s, name)) for name in names.split()), bound)
 
 
 def devices() -> str:

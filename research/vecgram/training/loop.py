@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, Protocol
 import jax
 import numpy as np
 
-from vecgram import files, threads
+from vecgram import files, items, threads
 from vecgram.errors import Diverged, log
 from vecgram.training import checkpoints, compiler, run_folder
 from vecgram.training.metrics import Metrics
@@ -50,7 +50,7 @@ class Task:
     rounds: int  # Per epoch.
     examples: int  # Per epoch.
     unit: str  # What an example is, in the plural.
-    evaluate: Callable[[Any], dict[str, Any]]  # Scores for each epoch's metrics.
+    evaluate: Callable[[Any], dict[str, Any]]  # Each epoch's scores: numbers, or `items.Scored`.
     advice: str  # What to try after divergence.
     brief: bool = False  # Epochs take moments: they get no checkpoint or printed line each.
 
@@ -72,6 +72,7 @@ class Outcome(NamedTuple):
     params: Any
     progress: Progress
     resumed_from_step: int
+    scores: dict[str, Any]  # Of `params`.
 
 
 @contextlib.contextmanager
@@ -129,14 +130,14 @@ def _account(task: Task, progress: Progress, round: Round, report: np.ndarray) -
     return loss / weight if weight else None
 
 
-def _end_epoch(task: Task, progress: Progress, params: Any) -> dict[str, Any]:
+def _end_epoch(task: Task, progress: Progress, scores: dict[str, Any]) -> dict[str, Any]:
     row = {
         "epoch": progress.rounds // task.rounds,
         "step": progress.step,
         "loss": progress.loss / progress.weight if progress.weight else None,
         f"{task.unit}_per_second": task.examples / progress.seconds,
         "seconds": progress.seconds,
-        **task.evaluate(params),
+        **items.plain(scores),
     }
     progress.history.append(row)
     progress.loss = progress.weight = progress.seconds = 0.0
@@ -162,6 +163,7 @@ def train(task: Task, s: RunSettings, folder: pathlib.Path | None) -> Outcome:
     resumed, last = progress.step, min(s.epochs, s.stop_after or s.epochs) * task.rounds
     metrics = Metrics(s, folder, task.unit, progress.examples, s.epochs * task.examples)
     metrics.write(progress.history)
+    scores = None
     with _deferred_signals() as signals, contextlib.closing(metrics):
         clock = saved = time.perf_counter()
         for round in _prefetched(task, progress.rounds, last):
@@ -171,11 +173,13 @@ def train(task: Task, s: RunSettings, folder: pathlib.Path | None) -> Outcome:
             progress.seconds += took
             metrics.round(progress.step, round.examples, loss)
             if epoch_ended := progress.rounds % task.rounds == 0:
-                row = _end_epoch(task, progress, task.engine.params(state))
-                metrics.epoch(row, printed=not task.brief)
+                scores = task.evaluate(task.engine.params(state))
+                metrics.epoch(_end_epoch(task, progress, scores), printed=not task.brief)
             stopping = bool(signals)
             due = time.perf_counter() + took - saved >= s.checkpoint_seconds
-            due |= progress.rounds == last or (epoch_ended and not task.brief)
+            due |= progress.rounds == last or (
+                epoch_ended and s.checkpoint_epochs and not task.brief
+            )
             if store and (stopping or due):
                 store.save(progress.step, task.engine.params(state), dataclasses.asdict(progress))
                 metrics.write(progress.history)
@@ -187,19 +191,18 @@ def train(task: Task, s: RunSettings, folder: pathlib.Path | None) -> Outcome:
                     log.warning(f"Stopped, and saved step {progress.step}. Run again to resume.")
                 break
             clock = time.perf_counter()
-    return Outcome(task.engine.params(state), progress, resumed)
+    params = task.engine.params(state)
+    # A finished run is scored anew, since the test sets may have changed.
+    return Outcome(params, progress, resumed, task.evaluate(params) if scores is None else scores)
 
 
 def summary(task: Task, s: RunSettings, outcome: Outcome) -> dict[str, Any]:
     """The last epoch's metrics, with speed and time taken over the whole run."""
     history = outcome.progress.history
     seconds = sum(row["seconds"] for row in history)
-    last = {name: value for name, value in history[-1].items() if name != "seconds"}
-    if outcome.resumed_from_step == outcome.progress.step:  # The test sets may have changed.
-        last = {name: last[name] for name in ("epoch", "step", "loss")} | task.evaluate(
-            outcome.params
-        )
-    return last | {
+    return {
+        **{name: history[-1][name] for name in ("epoch", "step", "loss")},
+        **outcome.scores,
         f"{task.unit}_per_second": len(history) * task.examples / seconds,
         "train_seconds": seconds,
         "resumed_from_step": outcome.resumed_from_step,

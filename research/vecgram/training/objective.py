@@ -51,14 +51,21 @@ def _plain(tree: Any) -> Any:
     return jax.tree.map(lambda x: jax.random.key_data(x) if _is_key(x) else x, tree)
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, eq=False)
 class Objective:
-    """A loss for one example, traced once."""
+    """A loss for one example, traced once. Two are equal if they compute the same."""
 
     function: Callable[..., Any]
     needs: tuple[str, ...]  # The arguments that it names.
     jaxpr: core.ClosedJaxpr  # Of a dict of those arguments.
     dense: Any  # The starting (parameters, optimiser state), or () if it has none.
+
+    def __hash__(self) -> int:
+        return hash(self.program)
+
+    def __eq__(self, other: Any) -> bool:
+        same = (self.needs, self.program) == (other.needs, other.program)
+        return self is other or (same and "callback" not in self.program)  # Its text hides those.
 
     def step_dense(self, dense: Any, gradient: Any) -> Any:
         import optax  # Most runs have no dense parameters, and need not wait for the import.

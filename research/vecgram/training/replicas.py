@@ -113,41 +113,49 @@ def each(function: Callable[[Any], Any], replicas: Any) -> Any:
     return jax.tree.map(lambda x: x[None], function(jax.tree.map(lambda x: x[0], replicas)))
 
 
+def _round(
+    step: Step, count: int, state: State, batch: Any, steps: Array, constants: Any
+) -> tuple[State, tuple[Array, Array]]:
+    def train(replica: tuple[Params, Any]) -> tuple[Params, Array]:
+        def one_step(i: Array, carry: tuple[Params, Array]) -> tuple[Params, Array]:
+            params, sums = step(carry[0], jax.tree.map(lambda x: x[i], replica[1]), constants)
+            return params, carry[1].at[i].set(sums)
+
+        sums = jnp.zeros((len(jax.tree.leaves(batch)[0]), 2))  # Added up later, in float64.
+        return lax.fori_loop(0, steps, one_step, (replica[0], sums))
+
+    local, sums = each(train, (state.local, jax.tree.map(lambda x: x.swapaxes(0, 1), batch)))
+    if state.merged:
+        state, magnitudes = _merge(state.merged, local, count)
+    else:
+        state, magnitudes = State(None, local), list(map(_magnitude, local.tables.values()))
+    finite = jnp.array([jnp.isfinite(x).all() for x in jax.tree.leaves(state.local.dense)])
+    largest = jnp.where(finite.all(), jnp.sqrt(jnp.stack(magnitudes).max()), jnp.inf)
+    return state, (lax.psum(sums.sum(0), AXIS), largest)
+
+
+def _compiled(step: Step, count: int) -> Any:
+    state = State(P(), P(AXIS))  # type: ignore[arg-type]
+    sharded = jax.shard_map(
+        functools.partial(_round, step, count),
+        mesh=mesh_for(count),
+        in_specs=(state, P(None, AXIS), P(), P()),
+        out_specs=(state, P()),
+        check_vma=False,
+    )
+    return compiler.jit(sharded, donate_argnums=0)
+
+
+_shared = functools.lru_cache(8)(_compiled)
+
+
 class Replicas:
     """Runs `step` on `count` replicas. With fewer devices they take turns, to the same result."""
 
     def __init__(self, step: Step, constants: Any, count: int):
         self.count, self.mesh = count, mesh_for(count)
         self.constants = put(constants, self.mesh, P())
-        state = State(P(), P(AXIS))  # type: ignore[arg-type]
-        sharded = jax.shard_map(
-            functools.partial(self._round, step),
-            mesh=self.mesh,
-            in_specs=(state, P(None, AXIS), P(), P()),
-            out_specs=(state, P()),
-            check_vma=False,
-        )
-        self.round = compiler.jit(sharded, donate_argnums=0)
-
-    def _round(
-        self, step: Step, state: State, batch: Any, steps: Array, constants: Any
-    ) -> tuple[State, tuple[Array, Array]]:
-        def train(replica: tuple[Params, Any]) -> tuple[Params, Array]:
-            def one_step(i: Array, carry: tuple[Params, Array]) -> tuple[Params, Array]:
-                params, sums = step(carry[0], jax.tree.map(lambda x: x[i], replica[1]), constants)
-                return params, carry[1].at[i].set(sums)
-
-            sums = jnp.zeros((len(jax.tree.leaves(batch)[0]), 2))  # Added up later, in float64.
-            return lax.fori_loop(0, steps, one_step, (replica[0], sums))
-
-        local, sums = each(train, (state.local, jax.tree.map(lambda x: x.swapaxes(0, 1), batch)))
-        if state.merged:
-            state, magnitudes = _merge(state.merged, local, self.count)
-        else:
-            state, magnitudes = State(None, local), list(map(_magnitude, local.tables.values()))
-        finite = jnp.array([jnp.isfinite(x).all() for x in jax.tree.leaves(state.local.dense)])
-        largest = jnp.where(finite.all(), jnp.sqrt(jnp.stack(magnitudes).max()), jnp.inf)
-        return state, (lax.psum(sums.sum(0), AXIS), largest)
+        self.round = (_shared if isinstance(step, compiler.Program) else _compiled)(step, count)
 
     def start(self, params: Params) -> State:
         """Puts parameters on the devices."""

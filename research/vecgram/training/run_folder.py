@@ -11,14 +11,14 @@ from typing import Any
 
 import filelock
 
-from vecgram import files
+from vecgram import files, items
 from vecgram.errors import VecgramError, log
 from vecgram.settings import flagfile, specs
 
 FORMAT = 1
 _LIBRARIES = ("vecgram", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy")
 _RESULTS = ("results.json", "vectors.bin", "vectors.npz", "topics.tsv", "model.npz", "test.parsed")
-_OUTPUTS = ("run.flags", "metrics.jsonl", "checkpoints", *_RESULTS)
+_OUTPUTS = ("run.flags", "metrics.jsonl", "checkpoints", "items.npz", *_RESULTS)
 # Their defaults depend on the machine, so a resumed run takes them from its record.
 _INHERITED = ("replicas", "tokens_per_step", "cells_per_step")
 
@@ -41,13 +41,18 @@ def environment(devices: str) -> dict[str, str]:
     return found | {"devices": devices}
 
 
-def without_training() -> dict[str, Any]:
+def without_training(seconds: float) -> dict[str, Any]:
     """The results that `loop.summary` would add, for a model that is computed in one go."""
-    return {"finished": True, "resumed_from_step": 0, **environment("cpu")}
+    return {
+        "train_seconds": seconds,
+        "finished": True,
+        "resumed_from_step": 0,
+        **environment("cpu"),
+    }
 
 
 def write_history(folder: pathlib.Path, history: list[dict[str, Any]]) -> None:
-    lines = (json.dumps(row, allow_nan=False) + "\n" for row in history)
+    lines = (json.dumps(items.plain(row), allow_nan=False) + "\n" for row in history)
     files.write_text(folder / "metrics.jsonl", "".join(lines))
 
 
@@ -117,7 +122,8 @@ class RunFolder:
         """Writes the results, last of all; and the metrics, if no loop has."""
         if history:
             write_history(self.path, history)
-        files.write_json(self.path / "results.json", results)
+        items.save(self.path, results)
+        files.write_json(self.path / "results.json", items.plain(results))
 
 
 @contextlib.contextmanager

@@ -7,7 +7,7 @@ from vecgram.settings import CommonSettings, setting
 
 class RecordSettings(CommonSettings):
     workdir: Any = setting(
-        None, "The run's folder. The same command again resumes.", kind=object, identity=False
+        None, "The run's folder. The same command again resumes.", kind=object, trains=False
     )
 
 
@@ -20,9 +20,10 @@ class RunSettings(RecordSettings):
         None, "Copies trained in parallel. Default: by cores or GPUs.", kind=int, low=1, high=1024
     )
     checkpoint_seconds: float = setting(
-        60.0, "The longest time between checkpoints.", low=0, identity=False
+        60.0, "The longest time between checkpoints.", low=0, trains=False
     )
-    tensorboard: bool = setting(False, "Also write metrics for TensorBoard.", identity=False)
+    checkpoint_epochs: bool = setting(True, "Also save one after each epoch.", trains=False)
+    tensorboard: bool = setting(False, "Also write metrics for TensorBoard.", trains=False)
 
 
 class SgdSettings(RunSettings):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vecgram import files
+from vecgram import files, items
 from vecgram.data import sources
 from vecgram.errors import UnknownWord, VecgramError
 from vecgram.settings import Settings, check_encoding, command, setting
@@ -22,30 +22,45 @@ RESULTS_FORMAT = 1
 Result = dict[str, Any]
 
 
+def _paths(given: tuple[Any, ...]) -> list[pathlib.Path]:
+    paths = []
+    for source in given:
+        if not isinstance(source, str | os.PathLike | dict):
+            raise VecgramError("A test set is a path, or a dict from a name to its items.")
+        listed = isinstance(source, str) and not os.path.lexists(source)
+        for part in str(source).split(",") if listed else [source]:
+            if not part:
+                raise VecgramError("The name of a test set is empty.")
+            paths += sources.input_files(part)
+    return list(dict.fromkeys(paths))
+
+
 class ScoreSettings(Settings):
     similarity: Any = setting(
         (),
         "Rated word pairs to score: a file, folder, glob or name (simlex999). Repeatable.",
-        identity=False,
+        trains=False,
+        reads=_paths,
     )
     analogy: Any = setting(
         (),
         "Analogies to score: a file, folder, glob or name (questions-words). Repeatable.",
-        identity=False,
+        trains=False,
+        reads=_paths,
     )
     candidates: int = setting(
-        300_000, "Analogies use only this many first words; 0 is all.", low=0, identity=False
+        300_000, "Analogies use only this many first words; 0 is all.", low=0, trains=False
     )
-    fold_case: bool = setting(True, "Match words whatever their case.", identity=False)
+    fold_case: bool = setting(True, "Match words whatever their case.", trains=False)
     missing: str = setting(
         "skip",
         "An item with an unknown word is skipped; or gets similarity 0 and counts as wrong; or "
         "is given vectors from subwords.",
         choices=("skip", "zero", "subwords"),
-        identity=False,
+        trains=False,
     )
-    epsilon: float = setting(EPSILON, "ε of 3CosMul.", low=1e-12, identity=False)
-    test_encoding: str = setting("utf-8", "The encoding of the test files.", identity=False)
+    epsilon: float = setting(EPSILON, "ε of 3CosMul.", low=1e-12, trains=False)
+    test_encoding: str = setting("utf-8", "The encoding of the test files.", trains=False)
 
 
 class EvaluateSettings(ScoreSettings, VectorSettings):
@@ -65,19 +80,6 @@ def _named(paths: list[pathlib.Path]) -> dict[str, pathlib.Path]:
     return {stem if uses[stem] == 1 else str(p): p for stem, p in zip(stems, paths, strict=True)}
 
 
-def _paths(given: tuple[Any, ...]) -> list[pathlib.Path]:
-    paths = []
-    for source in given:
-        if not isinstance(source, str | os.PathLike | dict):
-            raise VecgramError("A test set is a path, or a dict from a name to its items.")
-        listed = isinstance(source, str) and not os.path.lexists(source)
-        for part in str(source).split(",") if listed else [source]:
-            if not part:
-                raise VecgramError("The name of a test set is empty.")
-            paths += sources.input_files(part)
-    return list(dict.fromkeys(paths))
-
-
 def _read(given: tuple[Any, ...], read: Callable[..., list[Any]], encoding: str) -> dict[str, Any]:
     found = {name: read(path, encoding) for name, path in _named(_paths(given)).items()}
     return found | {k: v for source in given if isinstance(source, dict) for k, v in source.items()}
@@ -89,10 +91,10 @@ def read_tests(s: ScoreSettings) -> Tests:
     pairs = _read(s.similarity, read_pairs, s.test_encoding)
     questions = _read(s.analogy, read_questions, s.test_encoding)
     return Tests(
-        {name: [Pair(*pair) for pair in items] for name, items in pairs.items()},
+        {name: [Pair(*pair) for pair in rows] for name, rows in pairs.items()},
         {
-            name: [q if isinstance(q, Question) else Question("all", tuple(q)) for q in items]
-            for name, items in questions.items()
+            name: [q if isinstance(q, Question) else Question("all", tuple(q)) for q in rows]
+            for name, rows in questions.items()
         },
     )
 
@@ -119,9 +121,9 @@ class _Lookup:
                     self.index[key] = len(self.index)
             self.matrix = np.vstack([self.matrix, *built])
 
-    def ids(self, items: Iterable[Iterable[str]], width: int) -> np.ndarray:
+    def ids(self, tests: Iterable[Iterable[str]], width: int) -> np.ndarray:
         """[items, width]: each word's row of `matrix`, or -1."""
-        found = [[self.index.get(self.key(word), -1) for word in item] for item in items]
+        found = [[self.index.get(self.key(word), -1) for word in item] for item in tests]
         return np.array(found, int).reshape(-1, width)
 
 
@@ -131,8 +133,8 @@ def _coverage(covered: int, total: int) -> Result:
 
 def score_similarity(
     vectors: Vectors, pairs: list[Pair], s: ScoreSettings, resamples: int
-) -> Result:
-    """Spearman's ρ between cosines and ratings."""
+) -> tuple[Result, items.Scored]:
+    """Spearman's ρ between cosines and ratings; and the same, pair by pair."""
     lookup = _Lookup(vectors, s, None, (word for pair in pairs for word in pair[:2]))
     ids, rows = lookup.ids((pair[:2] for pair in pairs), 2), unit(lookup.matrix.astype(np.float64))
     covered, cosines = (ids >= 0).all(1), np.zeros(len(pairs), np.float32)
@@ -140,13 +142,14 @@ def score_similarity(
     counted = covered | (s.missing == "zero" and covered.any())
     ratings = np.array([pair.score for pair in pairs])
     rho, interval = statistics.spearman(cosines[counted], ratings[counted], resamples)
-    return {"spearman": rho, "interval": interval, **_coverage(int(covered.sum()), len(pairs))}
+    result = {"spearman": rho, "interval": interval, **_coverage(int(covered.sum()), len(pairs))}
+    return result, items.scored(rho, "spearman", np.where(counted, cosines, np.nan), ratings, pairs)
 
 
 def score_analogies(
     vectors: Vectors, questions: list[Question], s: ScoreSettings, resamples: int
-) -> Result:
-    """Accuracy by each method, in all and by section."""
+) -> tuple[Result, items.Scored]:
+    """Accuracy by each method, in all and by section; and 3CosAdd's in percent, by question."""
     limit = s.candidates or None
     lookup = _Lookup(vectors, s, limit, {word for q in questions for word in q.words})
     ids = lookup.ids((q.words for q in questions), 4)
@@ -181,7 +184,10 @@ def score_analogies(
     if syntactic.any() and not syntactic.all():
         parts = {"semantic": ~syntactic, "syntactic": syntactic} | parts
     sections = {name: summary(part) for name, part in parts.items()}
-    return summary(np.ones(len(questions), bool)) | {"sections": sections}
+    whole, counted = summary(np.ones(len(questions), bool)), covered | (s.missing == "zero")
+    share, marks = whole["3cosadd"]["accuracy"], 100 * right["3cosadd"]
+    scored = items.scored(share and 100 * share, "ratio", marks, counted, questions)
+    return whole | {"sections": sections}, scored
 
 
 def score(vectors: Vectors, tests: Tests, s: ScoreSettings, resamples: int) -> Result:
@@ -196,11 +202,11 @@ def score(vectors: Vectors, tests: Tests, s: ScoreSettings, resamples: int) -> R
             "resamples": resamples,
         },
         "similarity": {
-            name: score_similarity(vectors, pairs, s, resamples)
+            name: score_similarity(vectors, pairs, s, resamples)[0]
             for name, pairs in tests.similarity.items()
         },
         "analogy": {
-            name: score_analogies(vectors, questions, s, resamples)
+            name: score_analogies(vectors, questions, s, resamples)[0]
             for name, questions in tests.analogy.items()
         },
     }
@@ -214,12 +220,12 @@ def check_no_subwords(s: ScoreSettings) -> None:
 def run_scores(vectors: Vectors, tests: Tests, s: ScoreSettings) -> Result:
     """The headline figures under flat keys, as a run records them: accuracy is in percent."""
     flat: Result = {}
-    scores = score(vectors, tests, s, 0)
-    for name, result in scores["similarity"].items():
-        flat |= {f"{name}_spearman": result["spearman"], f"{name}_coverage": result["coverage"]}
-    for name, result in scores["analogy"].items():
-        share = result["3cosadd"]["accuracy"]
-        flat |= {f"{name}_accuracy": share and 100 * share, f"{name}_coverage": result["coverage"]}
+    for name, pairs in tests.similarity.items():
+        result, rho = score_similarity(vectors, pairs, s, 0)
+        flat |= {f"{name}_spearman": rho, f"{name}_coverage": result["coverage"]}
+    for name, questions in tests.analogy.items():
+        result, accuracy = score_analogies(vectors, questions, s, 0)
+        flat |= {f"{name}_accuracy": accuracy, f"{name}_coverage": result["coverage"]}
     return flat
 
 

@@ -39,17 +39,8 @@ class VectorSettings(Settings):
     )
 
 
-def _find(source: files.PathLike) -> pathlib.Path:
-    if (run := pathlib.Path(source, "run.json")).exists():
-        for name in ("vectors.bin", "vectors.npz"):
-            if run.with_name(name).exists():
-                return run.with_name(name)
-        raise VecgramError(f"The run in {source} has not written its vectors yet.")
-    return sources.find_file(source)
-
-
 def input_files(s: VectorSettings) -> list[pathlib.Path]:
-    return [_find(s.vectors)] if isinstance(s.vectors, str | os.PathLike) else []
+    return sources.vector_files(s.vectors)
 
 
 def _copy_rows(path: pathlib.Path, s: VectorSettings, target: IO[bytes]) -> list[str]:
@@ -100,7 +91,7 @@ def open_vectors(s: VectorSettings) -> Vectors:
     if not isinstance(s.vectors, str | os.PathLike):
         raise VecgramError(f"--vectors must be a path or Vectors, not {type(s.vectors).__name__}.")
     check_encoding(s.encoding)
-    path = _find(s.vectors)
+    (path,) = input_files(s)
     if path.suffix.lower() == ".npz":
         from vecgram.vectors import sparse  # SciPy is slow to import.
 

@@ -1,6 +1,5 @@
 """The `glove` command: from co-occurrence counts to vectors and a run's record."""
 
-import functools
 from typing import Any
 
 import numpy as np
@@ -54,10 +53,10 @@ def _task(
     batches: Any
     if "seen" in traced.needs:
         batches = cells.Blocks(s, counts)
-        one_step = functools.partial(step.step_block, s, traced, batches.size)
+        one_step = compiler.program(step.step_block, s, step.SETTINGS, traced, batches.size)
     else:
         batches = cells.Runs(s, counts)
-        one_step = functools.partial(step.step_runs, s, traced)
+        one_step = compiler.program(step.step_runs, s, step.SETTINGS, traced)
 
     def evaluate(params: Params) -> dict[str, Any]:
         return (

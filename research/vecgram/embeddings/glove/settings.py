@@ -10,7 +10,9 @@ from vecgram.vectors.evaluation import ScoreSettings, check_no_subwords
 
 
 class GloveSettings(ScoreSettings, SgdSettings, CombineSettings, CountSettings):
-    objective: Any = setting("glove", "glove, swivel, or your own FILE.py:NAME.", kind=CODE)
+    objective: Any = setting(
+        "glove", "glove, swivel, or your own FILE.py:NAME.", kind=CODE, choices=("glove", "swivel")
+    )
     dim: int = setting(50, "Dimensions of a vector.", low=1, high=10_000)
     x_max: float = setting(10.0, "The count at which a cell gets its full weight.", low=1e-6)
     alpha: float = setting(0.75, "The exponent of a cell's weight.", low=0, high=10)

@@ -13,6 +13,7 @@ from vecgram.training import rows
 from vecgram.training.objective import Objective
 from vecgram.training.replicas import Params
 
+SETTINGS = "adagrad alpha dim learning_rate step_limit x_max"  # Those that a step reads.
 TABLES = {
     "center": "input",
     "context": "output",

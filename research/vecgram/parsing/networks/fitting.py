@@ -24,7 +24,7 @@ from vecgram.parsing.networks.network import Network
 from vecgram.parsing.networks.reranking import Pairs
 from vecgram.parsing.networks.words import Words, standardised
 from vecgram.parsing.parsers import Conventions, Parser
-from vecgram.parsing.scores.scoring import bracket_scores
+from vecgram.parsing.scores.scoring import bracket_scores, scored_f1
 from vecgram.parsing.treebanks.trees import Tree
 from vecgram.training import loop, metrics, objective
 from vecgram.training.replicas import Params
@@ -105,11 +105,7 @@ def recursive_network(job: Job, conventions: Conventions, folder: Any) -> Parser
     def evaluate(params: Params) -> dict[str, Any]:
         found = parser(params).parse([tree.words for tree in dev])
         short = bracket_scores(dev, found, labelled=False, max_length=15)["f1"]
-        return (
-            {"dev_f1": bracket_scores(dev, found)["f1"], "dev_unlabelled_f1_to_15": short}
-            if dev
-            else {}
-        )
+        return {"dev_f1": scored_f1(dev, found), "dev_unlabelled_f1_to_15": short} if dev else {}
 
     ids = [job.words.ids(tree.words) for tree in trees]
     task = rnn_training.task(s, network, job.words, job.objective, ids, golds, evaluate)
@@ -141,7 +137,7 @@ def vector_grammar(
 
     def evaluate(params: Params) -> dict[str, Any]:
         found = [best.tree for (best,) in parser(params).reranked(sentences, forests, 1)]
-        return {"dev_f1": bracket_scores(dev, found)["f1"]} if dev else {}
+        return {"dev_f1": scored_f1(dev, found)} if dev else {}
 
     task = cvg_training.task(s, network, job.words, pairs, job.objective, data, evaluate)
     return _fit(job, task, parser, folder)

@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from vecgram import items
 from vecgram.errors import VecgramError
 from vecgram.parsing.treebanks.trees import Bracket, Tree, category, is_root, unescaped
 
@@ -147,3 +148,13 @@ def bracket_scores(
     """Scores in percent by the default rules, of the sentences of up to `max_length` words."""
     sentences = compare(gold, test, labelled=labelled)
     return pooled([c for c in sentences if max_length is None or c.length <= max_length])
+
+
+def scored_f1(gold: Sequence[Tree], test: Sequence[Tree]) -> items.Scored:
+    """Labelled F1 by the default rules, with each sentence's part in it."""
+    sentences = compare(gold, test)
+    matched = [200 * len(c.matched) for c in sentences]
+    brackets = [len(c.gold) + len(c.test) for c in sentences]
+    return items.scored(
+        pooled(sentences)["f1"], "ratio", matched, brackets, [t.words for t in gold]
+    )

@@ -1,0 +1,47 @@
+"""From command-line arguments to settings, through absl."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from absl import flags
+
+from vecgram.errors import VecgramError, did_you_mean
+from vecgram.settings import REQUIRED, Spec, specs
+
+_DEFINE: dict[type, Any] = {
+    bool: flags.DEFINE_bool,
+    int: flags.DEFINE_integer,
+    float: flags.DEFINE_float,
+    tuple: flags.DEFINE_multi_string,
+}
+
+
+def given(known: Mapping[str, Spec], arguments: Sequence[str]) -> dict[str, Any]:
+    """The values that `arguments` set. The flags live in a registry of their own."""
+    registry = flags.FlagValues()
+    for name, spec in known.items():
+        define = _DEFINE.get(spec.kind, flags.DEFINE_string)
+        define(name, None, spec.help, flag_values=registry, module_name="vecgram")
+    try:
+        stray = registry(["vecgram", *arguments])[1:]
+    except flags.UnrecognizedFlagError as error:
+        hint = did_you_mean(error.flagname, registry) or " See --help."
+        raise VecgramError(f"Unknown flag --{error.flagname}.{hint}") from None
+    except flags.Error as error:
+        raise VecgramError(str(error)) from None
+    if stray:
+        raise VecgramError(
+            f"Unexpected argument {stray[0]!r}. Write --name=value, and put a glob in quotes."
+        )
+    return {name: value for name, value in registry.flag_values_dict().items() if value is not None}
+
+
+def build(settings: Any, values: Mapping[str, Any]) -> Any:
+    """`settings(**values)`, where a missing value is named as a flag."""
+    needed = {f.name: None for f in dataclasses.fields(settings) if f.default is REQUIRED}
+    return settings(**needed | dict(values))
+
+
+def parse(settings: Any, arguments: Sequence[str]) -> Any:
+    return build(settings, given(specs(settings), arguments))
