@@ -16,6 +16,8 @@ from vecgram import files, flags
 from vecgram.errors import VecgramError, log
 from vecgram.settings import CODE, REQUIRED, specs
 
+USER_ERRORS = VecgramError, OSError, MemoryError  # Shown with no traceback.
+
 
 def _help(settings: Any, about: str) -> str:
     """The command's own flags first, then those that it shares with others."""
@@ -24,12 +26,13 @@ def _help(settings: Any, about: str) -> str:
     own = [name for name in defaults if defaults[name] is REQUIRED or name == "workdir"]
     own += [name for base in settings.__mro__ for name in vars(base).get("__annotations__", ())]
     lines.append("")
-    for name in dict.fromkeys(own):
+    for name in dict.fromkeys(sorted(own, key="flags".__eq__)):
         spec, default = described[name], defaults[name]
         shown = "" if default is REQUIRED or default in (None, ()) else f"={str(default).lower()}"
         listed = spec.choices and spec.kind is not CODE
         text = spec.help + (f" One of: {', '.join(spec.choices)}." if listed else "")
-        lines.append(f"  --{name}{shown}{' (required)' if default is REQUIRED else ''}")
+        required = " (required)" if default is REQUIRED else ""
+        lines.append("  -- ..." if name == "flags" else f"  --{name}{shown}{required}")
         lines.append(textwrap.indent(textwrap.fill(text, 90), " " * 6))
     lines.append("  --flagfile\n      Read flags from this file, one a line. Later flags win.")
     lines.append("\nTurn a switch on with --NAME, and off with --noNAME or --NAME=false.")
@@ -60,7 +63,7 @@ def make_vectors(command: Callable[..., Any], s: Any) -> None:
     print(f"Wrote {words:,} vectors of {dimensions:,} dimensions to {path}")
 
 
-def _describe(error: BaseException) -> str:
+def describe(error: BaseException) -> str:
     if isinstance(error, MemoryError):
         return f"Out of memory. {error}"
     if isinstance(error, OSError) and error.strerror:
@@ -68,11 +71,8 @@ def _describe(error: BaseException) -> str:
     return str(error)
 
 
-def run(settings: Any, main: Callable[[Any], None]) -> None:
-    """Runs `main` on the command line's settings."""
-    if {"-h", "--help", "--helpfull", "--helpshort"} & set(sys.argv):
-        print(_help(settings, sys.modules[main.__module__].__doc__ or ""))
-        return
+def prepare() -> None:
+    """Sets a process up for commands."""
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     gc.set_threshold(100_000)  # Imports and vocabularies make many objects, and no garbage.
     log.addHandler(logging.StreamHandler())
@@ -80,6 +80,14 @@ def run(settings: Any, main: Callable[[Any], None]) -> None:
     log.propagate = False
     # As an exception, so that partial files are removed on the way out.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+
+
+def run(settings: Any, main: Callable[[Any], None]) -> None:
+    """Runs `main` on the command line's settings."""
+    if {"-h", "--help", "--helpfull", "--helpshort"} & set(sys.argv):
+        print(_help(settings, sys.modules[main.__module__].__doc__ or ""))
+        return
+    prepare()
     try:
         main(flags.parse(settings, sys.argv[1:]))
         sys.stdout.flush()
@@ -90,5 +98,5 @@ def run(settings: Any, main: Callable[[Any], None]) -> None:
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(128 + signal.SIGPIPE)
-    except (VecgramError, OSError, MemoryError) as error:
-        sys.exit(f"error: {_describe(error)}")
+    except USER_ERRORS as error:
+        sys.exit(f"error: {describe(error)}")

@@ -44,4 +44,9 @@ def build(settings: Any, values: Mapping[str, Any]) -> Any:
 
 
 def parse(settings: Any, arguments: Sequence[str]) -> Any:
-    return build(settings, given(specs(settings), arguments))
+    """What follows `--` is left as it is, for settings that have a field named `flags`."""
+    known = specs(settings)
+    if known.pop("flags", None) is None:
+        return build(settings, given(known, arguments))
+    end = [*arguments, "--"].index("--")
+    return build(settings, given(known, arguments[:end]) | {"flags": arguments[end + 1 :]})

@@ -8,12 +8,14 @@ from vecgram import files
 from vecgram.data import datasets
 from vecgram.errors import VecgramError, did_you_mean
 
+_RECORDS = ("run.json", "sweep.json")
+
 
 def _files_under(path: pathlib.Path) -> list[pathlib.Path]:
     if not path.is_dir():
         return [path]
     children = sorted(child for child in path.iterdir() if not files.is_hidden(child.name))
-    children = [child for child in children if not (child / "run.json").is_file()]
+    children = [x for x in children if not any((x / name).is_file() for name in _RECORDS)]
     return [file for child in children for file in _files_under(child)]
 
 
@@ -42,7 +44,7 @@ def vector_files(source: object) -> list[pathlib.Path]:
 
 
 def find_files(source: files.PathLike) -> list[pathlib.Path]:
-    """The files that `source` stands for, by name, less hidden files and run folders."""
+    """The files that `source` stands for, by name, less hidden files and the folders of runs."""
     name = os.fspath(source)
     path = pathlib.Path(name).expanduser()
     if os.path.exists(path):  # noqa: PTH110  # Path.exists raises on very long names.
