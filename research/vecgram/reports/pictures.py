@@ -2,7 +2,7 @@
 
 import pathlib
 import warnings
-from typing import Any
+from typing import IO, Any
 
 from vecgram import files
 from vecgram.errors import VecgramError
@@ -16,7 +16,12 @@ def check_picture(flag: str, path: files.PathLike) -> None:
     files.check_output(path)
 
 
+def render(figure: Any, file: IO[bytes], form: str, **options: Any) -> None:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # Said once, by `fonts_for`.
+        figure.savefig(file, format=form, **options)
+
+
 def save(figure: Any, path: files.PathLike) -> None:
-    with files.atomic_write(path) as file, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # Said once, by `label_style`.
-        figure.savefig(file, format=pathlib.Path(path).suffix[1:].lower())
+    with files.atomic_write(path) as file:
+        render(figure, file, pathlib.Path(path).suffix[1:].lower())

@@ -6,10 +6,12 @@ from typing import Any
 
 from vecgram.vectors.table import METHODS
 
+_UNPRINTABLE = ("Cc", "Cs", "Zl", "Zp")  # Controls, undecoded bytes, and Unicode's line ends.
+
 
 def printable(text: str) -> str:
     """`text` with control characters spelt out, so that a word cannot drive the terminal."""
-    return "".join(ascii(c)[1:-1] if unicodedata.category(c) == "Cc" else c for c in text)
+    return "".join(ascii(c)[1:-1] if unicodedata.category(c) in _UNPRINTABLE else c for c in text)
 
 
 def width(text: str) -> int:
@@ -17,14 +19,14 @@ def width(text: str) -> int:
     return len(text) + wide - sum(bool(unicodedata.combining(c)) for c in text)
 
 
-def table(rows: Sequence[Sequence[str]]) -> str:
-    """Columns padded to one width: the first to the left, the others to the right."""
+def table(rows: Sequence[Sequence[str]], left: int = 1) -> str:
+    """Columns padded to one width: the first `left` to the left, the others to the right."""
     rows = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(width, column)) for column in zip(*rows, strict=True)]
 
     def padded(i: int, cell: str) -> str:
         space = " " * (widths[i] - width(cell))
-        return space + cell if i else cell + space
+        return space + cell if i >= left else cell + space
 
     return "\n".join("  ".join(padded(*cell) for cell in enumerate(row)) for row in rows)
 
