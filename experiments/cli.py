@@ -23,6 +23,8 @@ COMMANDS = {
     "nearest": "list the phrases that a CVG finds most like a given one",
     "evalb": "score a parser's trees against gold trees",
     "draw": "draw trees in the terminal or as SVG",
+    "sweep": "run a training command over settings and seeds, here or on Slurm",
+    "report": "compare a sweep's settings, with intervals, as tables and a web page",
     "convert": "write vectors in another format",
 }
 

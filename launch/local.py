@@ -13,6 +13,8 @@ import psutil
 
 from vecgram.errors import VecgramError
 
+from .stages import as_arguments
+
 
 class Finished(NamedTuple):
     seconds: float
@@ -22,8 +24,15 @@ class Finished(NamedTuple):
 
 def command_line(command: str, flags: Mapping[str, Any]) -> list[str]:
     """The arguments that start a vecgram command. No shell sees them, so none need quoting."""
-    given = (f"--{name}={value}" for name, value in flags.items())
-    return [sys.executable, "-m", "vecgram.experiments.cli", command, *given]
+    return [sys.executable, "-m", "vecgram.experiments.cli", command, *as_arguments([flags])]
+
+
+def private_bytes(pid: int) -> int:
+    """A process's resident memory that no file backs; 0 once it has ended."""
+    with contextlib.suppress(psutil.Error):
+        memory = psutil.Process(pid).memory_info()
+        return memory.rss - getattr(memory, "shared", 0)
+    return 0
 
 
 def run(arguments: Sequence[str], env: Mapping[str, str] | None = None, **options: Any) -> Finished:
@@ -32,10 +41,8 @@ def run(arguments: Sequence[str], env: Mapping[str, str] | None = None, **option
 
     def watch(pid: int) -> None:
         nonlocal peak
-        with contextlib.suppress(psutil.Error):
-            while not ended.wait(0.1):
-                memory = psutil.Process(pid).memory_info()
-                peak = max(peak, memory.rss - getattr(memory, "shared", 0))
+        while not ended.wait(0.1):
+            peak = max(peak, private_bytes(pid))
 
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         options = {"stdout": log, "stderr": log} | options

@@ -36,8 +36,10 @@ _HOMES = {
     "query": "vectors.queries",
     "read_corpus": "data.corpus",
     "read_trees": "parsing.treebanks.treebank",
+    "report": "studies.command",
     "save_vectors": "vectors.writing",
     "svd": "embeddings.svd",
+    "sweep": "launch.sweep",
     "topics": "topic_models.command",
     "with_params": "training.objective",
     "word2vec": "embeddings.word2vec",
@@ -55,6 +57,7 @@ if TYPE_CHECKING:
     from vecgram.embeddings.word2vec import word2vec as word2vec
     from vecgram.errors import Diverged as Diverged
     from vecgram.errors import VecgramError as VecgramError
+    from vecgram.launch.sweep import sweep as sweep
     from vecgram.parsing.command import parser as parser
     from vecgram.parsing.nearest_phrases import nearest as nearest
     from vecgram.parsing.parse_command import parse as parse
@@ -64,6 +67,7 @@ if TYPE_CHECKING:
     from vecgram.parsing.treebanks.treebank import read_trees as read_trees
     from vecgram.parsing.treebanks.trees import Tree as Tree
     from vecgram.reports.word_map import plot as plot
+    from vecgram.studies.command import report as report
     from vecgram.topic_models.command import topics as topics
     from vecgram.topic_models.mixing import mixtures as mixtures
     from vecgram.topic_models.storage import load_topics as load_topics

@@ -185,6 +185,22 @@ def write_json(path: PathLike, value: Any) -> None:
     write_text(path, json.dumps(value, indent=2, allow_nan=False) + "\n")
 
 
+@contextlib.contextmanager
+def holding(folder: pathlib.Path, user: str) -> Iterator[None]:
+    """Makes a --workdir, and holds it against others. The lock ends when the process does."""
+    if folder.exists() and not folder.is_dir():
+        raise VecgramError(f"--workdir={folder} is a file, not a folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(folder / ".lock").acquire(timeout=0)
+    except filelock.Timeout:
+        raise VecgramError(f"{folder} is in use by another {user}.") from None
+    with lock:
+        for leftover in folder.glob(".*.partial"):
+            leftover.unlink()
+        yield
+
+
 def cache_folder(kind: str) -> pathlib.Path:
     folder = platformdirs.user_cache_path("vecgram") / kind
     folder.mkdir(parents=True, exist_ok=True)

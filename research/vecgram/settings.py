@@ -90,7 +90,7 @@ def no_files(value: Any) -> list[pathlib.Path]:
     return []
 
 
-def _checked(name: str, value: Any, spec: Spec) -> Any:
+def checked(name: str, value: Any, spec: Spec) -> Any:
     """The value in its plain Python type, or an error that says what is allowed."""
     if spec.kind is tuple:
         return tuple(value) if isinstance(value, list | tuple) else (value,)
@@ -130,7 +130,7 @@ class Settings:
             if value is None and field.default is REQUIRED:
                 raise VecgramError(f"--{field.name} is required.")
             if value is not None or field.default is not None:
-                value = _checked(field.name, value, field.metadata["spec"])
+                value = checked(field.name, value, field.metadata["spec"])
                 object.__setattr__(self, field.name, value)
 
 

@@ -78,11 +78,20 @@ def write_attempt(folder: pathlib.Path, attempt: Attempt) -> None:
     files.write_json(folder / "attempt.json", {"format": FORMAT, **attempt._asdict()})
 
 
+def read_attempt(folder: pathlib.Path) -> Attempt | None:
+    path = folder / "attempt.json"
+    return _read(path, Attempt) if path.is_file() else None
+
+
+def forget_failure(folder: pathlib.Path) -> None:
+    if (attempt := read_attempt(folder)) and attempt.error is not None:
+        (folder / "attempt.json").unlink()
+
+
 def last_attempt(sweep_folder: pathlib.Path, run: Run) -> Attempt | None:
     """None if the run is still to do: never started, stopped on the way, or since changed."""
     folder = sweep_folder / run.folder
-    if not (folder / "attempt.json").is_file():
+    if (attempt := read_attempt(folder)) is None:
         return None
-    attempt = _read(folder / "attempt.json", Attempt)
     whole = attempt.error is not None or (folder / "results.json").is_file()
     return attempt if attempt.key == run.key and whole else None

@@ -1,0 +1,38 @@
+"""Runs a training command for each setting and seed. Put the command's own flags after `--`."""
+
+import shlex
+import sys
+
+from vecgram.launch.settings import SweepSettings
+
+import vecgram
+from vecgram.reports.tables import printable
+
+from . import script
+
+
+def main(s: SweepSettings) -> None:
+    runs = vecgram.sweep(**vars(s))
+    if s.dry_run:
+        for run in runs:
+            print(printable(f"{run.state}: {run.label}"))
+            print(printable(f"  {shlex.join(run.arguments)}"))
+        print(f"{sum(run.state != 'done' for run in runs):,} of {len(runs):,} runs are to do.")
+        return
+    unfinished = [run for run in runs if run.state != "done"]
+    for run in unfinished:
+        print(printable(f"{run.state}: {run.label}: {run.error or 'it was stopped.'}"))
+        print(printable(f"  See {run.folder / 'log.txt'}"))
+    print(f"{len(runs) - len(unfinished):,} of {len(runs):,} runs are done.")
+    print(f"Compare them with: vecgram report {shlex.quote(f'--sweep={s.workdir}')}")
+    if unfinished:
+        sys.stdout.flush()
+        raise vecgram.VecgramError(f"{len(unfinished):,} did not finish. A rerun tries them again.")
+
+
+def run() -> None:
+    script.run(SweepSettings, main)
+
+
+if __name__ == "__main__":
+    run()
