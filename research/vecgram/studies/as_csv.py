@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from vecgram.reports.tables import printable
 from vecgram.studies.findings import Report, Row
 
 _SETTING = ("rank", "planned", "finished", "seconds", "peak_bytes", "baseline")
@@ -24,8 +25,10 @@ _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 def _inert(value: Any) -> Any:
     """An apostrophe goes before text that a spreadsheet would run as a formula."""
-    risky = isinstance(value, str) and re.match(r"[\t\r\n]|\s*[-=+@]", value)
-    return f"'{value}" if risky and not _NUMBER.fullmatch(value) else value
+    if not isinstance(value, str) or _NUMBER.fullmatch(value):
+        return value
+    text = "\n".join(map(printable, value.split("\n")))
+    return f"'{text}" if re.match(r"\s*[-=+@]", text) else text
 
 
 def _estimate(x: Mapping[str, Any] | None) -> list[Any]:

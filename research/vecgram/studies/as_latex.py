@@ -7,7 +7,7 @@ from vecgram.studies import tabulation
 from vecgram.studies.findings import Report
 from vecgram.studies.tabulation import Cell, Table
 
-_SCORES_A_TABLE = 4  # What fits across the page.
+_SCORES_A_TABLE, _ROWS_A_TABLE = 3, 40  # What fits on a page.
 _SPECIAL = {c: "\\" + c for c in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -25,8 +25,7 @@ _SPECIAL = {c: "\\" + c for c in "&%$#_{}"} | {
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[T1]{fontenc}
 \usepackage[landscape,margin=15mm]{geometry}
-\usepackage{longtable}
-\setlength\LTleft{0pt}
+\setlength\parindent{0pt}
 """
 _STAND_IN = r"""% pdfLaTeX stops at a character that it does not know; this shows its code instead.
 \newcommand\standin[2]{\ifdefined\DeclareUnicodeCharacter
@@ -46,15 +45,14 @@ def _table(x: Table) -> str:
         return rf"\textbf{{{text}}}" if cell.style in ("better", "worse") else text
 
     columns = "l" * x.left + "r" * (len(x.header) - x.left)
-    return "\n".join(
-        [
-            rf"\subsection*{{{_escaped(x.title)}}}",
-            rf"\begin{{longtable}}{{{columns}}}",
-            rf"\hline {' & '.join(map(_escaped, x.header))} \\ \hline \endhead \hline \endfoot",
-            *(" & ".join(cell(*pair) for pair in enumerate(row)) + r" \\" for row in x.rows),
-            r"\end{longtable}",
-        ]
+    header = " & ".join(map(_escaped, x.header))
+    rows = [" & ".join(cell(*pair) for pair in enumerate(row)) + " \\\\\n" for row in x.rows]
+    pages = (
+        f"\\begin{{tabular}}{{{columns}}}\n\\hline\n{header} \\\\\n\\hline\n"
+        f"{''.join(rows[start : start + _ROWS_A_TABLE])}\\hline\n\\end{{tabular}}"
+        for start in range(0, len(rows), _ROWS_A_TABLE)
     )
+    return f"\\subsection*{{{_escaped(x.title)}}}\n" + "\n\n".join(pages)
 
 
 def latex(report: Report) -> str:

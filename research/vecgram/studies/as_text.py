@@ -10,7 +10,7 @@ from vecgram.studies.tabulation import Table
 
 _COLUMNS, _NAME_COLUMNS = 100, 26
 # An underscore inside a word is no markup, and most scores' names have one.
-_MARKUP = re.compile(r"[\\`*\[\]<>|&~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~$@]|#(?!\d)|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
 
 
 def terminal(report: Report) -> str:

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import math
+import statistics
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -22,9 +23,11 @@ from vecgram.studies.findings import Estimate, Report, Row
 MAX_ROWS, MAX_LINES, MAX_PANELS = 30, 10, 18
 _COLORS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9"]
 _COLORS += ["#d55e00", "#7a5195", "#8c6d31", "#222222", "#9aa800"]
+_LONGEST = 44  # Characters of a label.
+_OBVIOUS = ("variant", "command", "model")  # Factors whose values speak for themselves.
 _MARKERS = ("o", "-"), ("s", "--"), ("^", ":"), ("D", "-.")
-_VERDICTS = {"better": "#0b7a4b", "worse": "#c0392b", "unclear": "#7d8590", "untested": "#7d8590"}
-_FAINT, _SOFT = "#d8dce1", "#57606a"
+_VERDICTS = {"better": "#0b7a4b", "worse": "#c0392b"}
+_FAINT, _UNSURE, _SOFT = "#d8dce1", "#7d8590", "#57606a"
 _STYLE: dict[Any, Any] = {
     "font.size": 9,
     "text.parse_math": False,
@@ -34,10 +37,11 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
     "axes.axisbelow": True,
     "axes.grid": True,
+    "axes.xmargin": 0.08,
     "axes.labelcolor": _SOFT,
     "axes.formatter.useoffset": False,
     "grid.color": "#eef0f2",
-    "lines.markersize": 5,
+    "lines.markersize": 4.5,
     "legend.frameon": False,
     "legend.title_fontsize": 8,
     "xtick.labelsize": 8,
@@ -58,14 +62,18 @@ def _short(text: str, longest: int) -> str:
 
 def _label(row: Row) -> str:
     mark = f" (!) {row['finished']} of {row['planned']}" * (row["finished"] < row["planned"])
-    return f"{_short(row['label'], 44)}{mark}  #{row['number']}"
+    text = ", ".join(x if k in _OBVIOUS else f"{k}={x}" for k, x in row["values"].items())
+    text = text if len(text) <= _LONGEST else ", ".join(row["values"].values())
+    return f"{_short(text or row['label'], _LONGEST)}{mark}  #{row['number']}"
 
 
 def _shown(report: Report, most: int) -> list[Row]:
-    """The leading settings and their baselines, in the sweep's order, which keeps kin together."""
+    """All in the sweep's order, which keeps kin together; or the leaders and their baselines."""
+    if len(report["settings"]) <= most:
+        return sorted(report["settings"], key=lambda row: row["number"])
     numbers = (x for row in report["settings"] for x in (row["number"], row["baseline"]) if x)
     kept = list(dict.fromkeys(numbers))[:most]
-    return sorted((x for x in report["settings"] if x["number"] in kept), key=lambda x: x["number"])
+    return [row for row in report["settings"] if row["number"] in kept]
 
 
 def _cut(report: Report, shown: int) -> str:
@@ -116,22 +124,31 @@ def _point(axes: Axes, y: int, x: Estimate, color: str, marker: str, hollow: boo
     axes.plot(x["mean"], y, marker, color=color, markerfacecolor="white" if hollow else color)
 
 
+def _frame(axes: Axes, estimates: Sequence[Estimate], *kept: float) -> None:
+    """Lets a very wide interval, as of two seeds, run off the panel and not flatten the rest."""
+    if widths := [x["interval"][1] - x["interval"][0] for x in estimates if x["interval"]]:
+        points, (left, right) = [*kept, *(x["mean"] for x in estimates)], axes.get_xlim()
+        reach = max(2 * statistics.median(widths), (max(points) - min(points)) / 2)
+        axes.set_xlim(max(left, min(points) - reach), min(right, max(points) + reach))
+
+
 def _scores(axes: Axes, report: Report, rows: Sequence[Row], name: str) -> None:
-    for y, (row, look) in enumerate(zip(rows, _looks(report, rows), strict=True)):
-        if x := row["scores"].get(name):
-            axes.plot(
-                x["values"], [y] * len(x["values"]), "|", color=look["color"], ms=9, alpha=0.5
-            )
-            _point(axes, y, x, look["color"], look["marker"])
+    results = {y: row["scores"][name] for y, row in enumerate(rows) if name in row["scores"]}
+    looks = _looks(report, rows)
+    for y, x in results.items():
+        color, below = looks[y]["color"], [y + 0.33] * len(x["values"])
+        axes.plot(x["values"], below, "|", color=color, markersize=3, markeredgewidth=0.6)
+        _point(axes, y, x, color, looks[y]["marker"])
+    _frame(axes, list(results.values()))
 
 
 def _effects(axes: Axes, report: Report, rows: Sequence[Row], name: str) -> None:
+    results = ((y, row["scores"][name]) for y, row in enumerate(rows) if name in row["scores"])
+    differences = {y: x for y, result in results if (x := result["difference"])}
     axes.axvline(0, color=_SOFT, linewidth=0.8)
-    for y, row in enumerate(rows):
-        if name in row["scores"] and (x := row["scores"][name]["difference"]):
-            _point(
-                axes, y, x, _VERDICTS[x["verdict"]], "o", x["verdict"] not in ("better", "worse")
-            )
+    for y, x in differences.items():
+        _point(axes, y, x, _VERDICTS.get(x["verdict"], _UNSURE), "o", x["verdict"] not in _VERDICTS)
+    _frame(axes, list(differences.values()), 0)
 
 
 def summary(report: Report) -> Figure | None:
@@ -146,9 +163,9 @@ def summary(report: Report) -> Figure | None:
         labels = [f"{_label(row)} − #{row['baseline']}" for row in compared]
         bands.append((title, _effects, compared, labels))
     lines, columns = _grid(len(names), 6)
-    margin = 0.2 + 0.07 * max(width(label) for *_, labels in bands for label in labels)
+    margin = 0.25 + 0.072 * max(width(label) for *_, labels in bands for label in labels)
     heights = [0.35 + lines * (0.65 + 0.22 * len(labels)) for *_, labels in bands]
-    figure = Figure((max(7, margin + 1.7 * columns), sum(heights)))
+    figure = Figure((max(7, margin + 1.5 * columns), sum(heights)))
     parts = figure.subfigures(len(bands), height_ratios=heights, squeeze=False)[:, 0]
     for part, height, (title, draw, held, labels) in zip(parts, heights, bands, strict=True):
         part.text(0.01, 1 - 0.22 / height, title, weight="bold", size=10)
@@ -164,7 +181,7 @@ def summary(report: Report) -> Figure | None:
         for i, (axes, name) in enumerate(zip(_panels(part, report, names, 6), names, strict=True)):
             draw(axes, report, held, name)
             axes.set_yticks(range(len(held)), [""] * len(held) if i % columns else labels)
-            axes.set(ylim=(len(held) - 0.4, -0.6), xmargin=0.1)
+            axes.set_ylim(len(held) - 0.4, -0.6)
             axes.tick_params("y", length=0, labelcolor="black")
             axes.xaxis.set_major_locator(ticker.MaxNLocator(4, steps=[1, 2, 5, 10]))
     return figure

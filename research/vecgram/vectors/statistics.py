@@ -10,7 +10,7 @@ Statistic = Callable[[np.ndarray], np.ndarray]  # Of counts [items, samples].
 
 def resampled_counts(n: int, resamples: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
     """Batches of [n, samples]: how often each of n items is drawn, in n draws with replacement."""
-    batch = max(1, (1 << 17) // n)  # Small enough for the processor's cache.
+    batch = max(1, (1 << 16) // n)  # Small enough for the processor's cache.
     for done in range(0, resamples, batch):
         size = min(batch, resamples - done)
         draws = size * rng.integers(n, size=(size, n)) + np.arange(size)[:, None]
