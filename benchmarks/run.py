@@ -14,10 +14,10 @@ import vecgram
 from vecgram.reports.tables import table
 from vecgram.settings import Settings, setting
 
-from . import counts, parsing, topics, word2vec
+from . import counts, parsing, sweeps, topics, word2vec
 from .harness import ROOT, Bench
 
-JOBS = word2vec.JOBS | counts.JOBS | topics.JOBS | parsing.JOBS
+JOBS = word2vec.JOBS | counts.JOBS | topics.JOBS | parsing.JOBS | sweeps.JOBS
 
 
 class BenchmarkSettings(Settings):

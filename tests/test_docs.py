@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 from conftest import ROOT, TWO_TOPICS
+from vecgram.launch.settings import SweepSettings
 
 from vecgram.data.cooccurrence import CooccurSettings
 from vecgram.data.phrases import PhraseSettings
@@ -20,6 +21,7 @@ from vecgram.parsing.settings import ParserSettings
 from vecgram.parsing.treebanks.draw_command import DrawSettings
 from vecgram.reports.word_map import PlotSettings
 from vecgram.settings import specs
+from vecgram.studies.command import ReportSettings
 from vecgram.topic_models.mixing import MixtureSettings
 from vecgram.topic_models.settings import TopicSettings
 from vecgram.vectors.conversion import ConvertSettings
@@ -44,6 +46,8 @@ SETTINGS = {
     "plot": PlotSettings,
     "evalb": EvalbSettings,
     "draw": DrawSettings,
+    "sweep": SweepSettings,
+    "report": ReportSettings,
 }
 
 
@@ -71,7 +75,7 @@ def test_commands_in_the_docs_have_valid_flags():
 
 def test_every_flag_is_documented():
     text = "\n".join(page.read_text() for page in PAGES)
-    flags = {name for settings in SETTINGS.values() for name in specs(settings)}
+    flags = {name for settings in SETTINGS.values() for name in specs(settings)} - {"flags"}
     assert not {name for name in flags if not re.search(rf"--(no)?{name}\b", text)}
 
 
@@ -80,5 +84,5 @@ def test_every_flag_is_documented():
 )
 def test_recipes_are_valid(recipe):
     command = re.search(r"vecgram (\w+) --flagfile", recipe.read_text())[1]
-    data = "train" if command == "parser" else "corpus"
+    data = {"parser": "train", "sweep": "workdir"}.get(command, "corpus")
     assert vars(parse(SETTINGS[command], [f"--flagfile={recipe}", f"--{data}=x"]))[data]

@@ -93,6 +93,12 @@ def test_variants_recipes_and_objectives(planned):
     assert [x.values["objective"] for x in jobs] == ["nce", own]
 
 
+def test_a_flagfile_holds_a_whole_study(planned, tmp_path):
+    (tmp_path / "study").write_text("--command=svd\r\n\r\n--grid=dim=2,3\r\n--\r\n--window=4\r\n")
+    _, jobs = planned("--flagfile=study", "--seeds=2", "--", CORPUS)
+    assert [(x.values["dim"], x.values["window"]) for x in jobs] == [(2, 4), (2, 4), (3, 4), (3, 4)]
+
+
 def test_stages_share_the_runs_before_them(planned):
     factors = ["--grid=command=none,svd", "--grid=parser.dim=4,8", "--grid=beam=1", "--seeds=2"]
     stages = ["--", CORPUS, "--", "parser", TREES, "--model=rnn", "--noprogress"]
@@ -157,6 +163,8 @@ def test_a_run_is_known_by_content_and_only_scoring_keeps_its_folder(planned, tm
         (["--variant=--model=cbow"], "LABEL"),
         (["--variant=a: svd --negatives=3"], "no flag --negatives|Unknown flag --negatives"),
         (["--variant=a: --unknown='x"], "quotation"),
+        ([CORPUS], "go after `--`"),
+        (["--flagfile=absent"], "absent"),
         (["--trials=3"], "needs --random"),
         (["--random=damping=0..5", "--trials=20000", "--seeds=2"], "limit"),
         (["--gpus=64"], "JAX has"),

@@ -17,7 +17,7 @@ _DEFINE: dict[type, Any] = {
 }
 
 
-def given(known: Mapping[str, Spec], arguments: Sequence[str]) -> dict[str, Any]:
+def given(known: Mapping[str, Spec], arguments: Sequence[str], advice: str = "") -> dict[str, Any]:
     """The values that `arguments` set. The flags live in a registry of their own."""
     registry = flags.FlagValues()
     for name, spec in known.items():
@@ -27,7 +27,7 @@ def given(known: Mapping[str, Spec], arguments: Sequence[str]) -> dict[str, Any]
         stray = registry(["vecgram", *arguments])[1:]
     except flags.UnrecognizedFlagError as error:
         hint = did_you_mean(error.flagname, registry) or " See --help."
-        raise VecgramError(f"Unknown flag --{error.flagname}.{hint}") from None
+        raise VecgramError(f"Unknown flag --{error.flagname}.{hint}{advice}") from None
     except flags.Error as error:
         raise VecgramError(str(error)) from None
     if stray:
@@ -43,10 +43,30 @@ def build(settings: Any, values: Mapping[str, Any]) -> Any:
     return settings(**needed | dict(values))
 
 
+def _cut(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
+    """What comes before the first `--`, and what after it."""
+    end = [*arguments, "--"].index("--")
+    return list(arguments[:end]), list(arguments[end + 1 :])
+
+
+def _expanded(argument: str) -> list[str]:
+    if not argument.startswith("--flagfile="):
+        return [argument]
+    try:
+        return flags.FlagValues().read_flags_from_files([argument])
+    except flags.Error as error:
+        raise VecgramError(str(error)) from None
+
+
 def parse(settings: Any, arguments: Sequence[str]) -> Any:
-    """What follows `--` is left as it is, for settings that have a field named `flags`."""
+    """Settings with a field named `flags` get there what follows `--`, in a flagfile too."""
     known = specs(settings)
     if known.pop("flags", None) is None:
         return build(settings, given(known, arguments))
-    end = [*arguments, "--"].index("--")
-    return build(settings, given(known, arguments[:end]) | {"flags": arguments[end + 1 :]})
+    before, after = _cut(arguments)
+    parts = [*(_cut(_expanded(argument)) for argument in before), ([], after)]
+    own, passed = (
+        [argument for part in side for argument in part] for side in zip(*parts, strict=True)
+    )
+    values = given(known, own, " The command's own flags go after `--`.")
+    return build(settings, values | {"flags": passed})
