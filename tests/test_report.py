@@ -90,6 +90,7 @@ def test_figures_are_scipys_over_the_seeds_that_both_have(tmp_path):
     assert (difference["seeds"], difference["verdict"]) == ([0, 2, 3], "worse")
     assert difference["p"] == pytest.approx(2 * expected.pvalue)  # There are two scores.
     assert difference["interval"] == pytest.approx(expected.confidence_interval(0.975))
+    assert difference["uncorrected"] == pytest.approx(expected.confidence_interval())
     assert "the 2 comparisons in this report" in " ".join(report["notes"])
     alone = analyse(tmp_path, family="score")["settings"][0]["scores"]["test_f1"]
     assert alone["difference"]["p"] == pytest.approx(expected.pvalue)
@@ -272,6 +273,8 @@ def test_terminal(odd):
     assert re.search(r"#2 +=1\+1 +– +\(!\) 2 of 3", output)
     assert "seed 0: failed in 1/0/parser. <b>=$Diverged_$</b>" in output
     assert "seeds 0, 1, 2: missing" in output
+    # Eight settings differ from the baseline in dev_f1; the other score never does.
+    assert f"must exceed {stats.t.isf(0.025 / 8, 2):.1f} standard" in " ".join(output.split())
     assert (folder / "plot.png").read_bytes().startswith(b"\x89PNG")
 
 

@@ -118,10 +118,9 @@ def _panels(figure: Any, report: Report, names: Sequence[str], across: int) -> l
     return [figure.add_subplot(*grid, i, title=_title(report, x)) for i, x in enumerate(names, 1)]
 
 
-def _point(axes: Axes, y: int, x: Estimate, color: str, marker: str, hollow: bool = False) -> None:
-    if x["interval"]:
-        axes.plot(x["interval"], [y, y], color=color, linewidth=1.6, solid_capstyle="butt")
-    axes.plot(x["mean"], y, marker, color=color, markerfacecolor="white" if hollow else color)
+def _bar(axes: Axes, y: int, interval: list[float] | None, color: str, thickness: float) -> None:
+    if interval:
+        axes.plot(interval, [y, y], color=color, linewidth=thickness, solid_capstyle="butt")
 
 
 def _frame(axes: Axes, estimates: Sequence[Estimate], *kept: float) -> None:
@@ -138,7 +137,8 @@ def _scores(axes: Axes, report: Report, rows: Sequence[Row], name: str) -> None:
     for y, x in results.items():
         color, below = looks[y]["color"], [y + 0.33] * len(x["values"])
         axes.plot(x["values"], below, "|", color=color, markersize=3, markeredgewidth=0.6)
-        _point(axes, y, x, color, looks[y]["marker"])
+        _bar(axes, y, x["interval"], color, 1.6)
+        axes.plot(x["mean"], y, looks[y]["marker"], color=color)
     _frame(axes, list(results.values()))
 
 
@@ -147,7 +147,10 @@ def _effects(axes: Axes, report: Report, rows: Sequence[Row], name: str) -> None
     differences = {y: x for y, result in results if (x := result["difference"])}
     axes.axvline(0, color=_SOFT, linewidth=0.8)
     for y, x in differences.items():
-        _point(axes, y, x, _VERDICTS.get(x["verdict"], _UNSURE), "o", x["verdict"] not in _VERDICTS)
+        color = _VERDICTS.get(x["verdict"], _UNSURE)
+        _bar(axes, y, x["uncorrected"], color, 3)
+        _bar(axes, y, x["interval"], color, 0.9)
+        axes.plot(x["mean"], y, "o", c=color, mfc=_VERDICTS.get(x["verdict"], "white"), ms=5.5)
     _frame(axes, list(differences.values()), 0)
 
 
@@ -159,13 +162,13 @@ def summary(report: Report) -> Figure | None:
     title = "Mean with 95% interval; ticks are seeds" + _cut(report, len(rows))
     bands = [(title, _scores, rows, list(map(_label, rows)))]
     if compared := [row for row in rows if any(x["difference"] for x in row["scores"].values())]:
-        title = "Difference from baseline, with corrected interval; filled if p < 0.05"
+        title = "Difference from baseline: 95% alone (thick) and corrected (thin); filled if clear"
         labels = [f"{_label(row)} − #{row['baseline']}" for row in compared]
         bands.append((title, _effects, compared, labels))
     lines, columns = _grid(len(names), 6)
     margin = 0.25 + 0.072 * max(width(label) for *_, labels in bands for label in labels)
     heights = [0.35 + lines * (0.65 + 0.22 * len(labels)) for *_, labels in bands]
-    figure = Figure((max(7, margin + 1.5 * columns), sum(heights)))
+    figure = Figure((max(7.2, margin + 1.5 * columns), sum(heights)))
     parts = figure.subfigures(len(bands), height_ratios=heights, squeeze=False)[:, 0]
     for part, height, (title, draw, held, labels) in zip(parts, heights, bands, strict=True):
         part.text(0.01, 1 - 0.22 / height, title, weight="bold", size=10)

@@ -60,7 +60,8 @@ def difference(x: Evidence, comparisons: int, better: str) -> Difference:
     p = inference.p_value(x.mean, x.errors, comparisons)
     direction = "better" if (x.mean > 0) == (better == "higher") else "worse"
     verdict = "untested" if p is None else direction if p < inference.ALPHA else "unclear"
-    return {**estimate(x, comparisons), "p": p, "verdict": verdict}
+    alone = estimate(x)["interval"]
+    return {**estimate(x, comparisons), "p": p, "uncorrected": alone, "verdict": verdict}
 
 
 def differences(

@@ -12,6 +12,7 @@ class Estimate(TypedDict):
 
 class Difference(Estimate):
     p: float | None  # Corrected for the number of comparisons, as is the interval.
+    uncorrected: list[float] | None  # The interval if this were the only comparison.
     verdict: str  # "better", "worse", "unclear", or "untested" if there is no interval.
 
 

@@ -66,10 +66,14 @@ def errors(sample: Sample) -> list[Error]:
     return found
 
 
+def critical(freedom: float, comparisons: int) -> float:
+    """t(1 − α / 2k): the standard errors that one of k comparisons must exceed (Bonferroni)."""
+    return float(-special.stdtrit(freedom, ALPHA / (2 * comparisons)))
+
+
 def margin(found: list[Error], comparisons: int = 1) -> float | None:
-    """Half the width of the interval: t(1 − α / 2k) × the error, for k comparisons (Bonferroni)."""
-    tail = ALPHA / (2 * comparisons)
-    return max((float(-special.stdtrit(x.freedom, tail)) * x.scale for x in found), default=None)
+    """Half the width of the interval."""
+    return max((critical(x.freedom, comparisons) * x.scale for x in found), default=None)
 
 
 def p_value(mean: float, found: list[Error], comparisons: int = 1) -> float | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from vecgram.studies import record, scores
+from vecgram.studies import inference, record, scores
 from vecgram.studies.findings import Estimate, Report
 from vecgram.studies.settings import ReportSettings
 
@@ -67,6 +67,13 @@ def _correction(report: Report, family: str) -> Iterator[str]:
         f"p-values are corrected (Bonferroni) for {whole}. Better and worse mean p < 0.05; "
         "unclear does not mean equal."
     )
+    seeds = max(row["finished"] for row in report["settings"])
+    if 1 < seeds < 5 and (needed := inference.critical(seeds - 1, most)) > 6:
+        yield (
+            f"With {seeds} seeds, a difference that varies by seed must exceed {needed:.1f} "
+            f"standard errors; with 5 seeds, {inference.critical(4, most):.1f}. For more power, "
+            "add seeds or make fewer comparisons."
+        )
 
 
 def _ranking(report: Report) -> Iterator[str]:
