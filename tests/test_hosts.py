@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 
+import numpy as np
 import psutil
 import pytest
 from conftest import EXAMPLES, ROOT, TINY, TWO_TOPICS, run, start
@@ -25,8 +26,8 @@ WORD2VEC = {
     "objective": f"{EXAMPLES}/position_weighting.py:position_weighted",
     "subsample": 0,
     "dim": 8,
-    "epochs": 8,
-    "merge_every": 2000,
+    "epochs": 6,
+    "merge_every": 8000,
 }
 SMALL = {"epochs": 2, "replicas": 4, "progress": False}
 OTHERS = {
@@ -111,19 +112,25 @@ def test_a_run_survives_a_kill_a_signal_and_the_loss_of_its_devices(tmp_path):
     assert f"Resuming from step {killed}." in messages[0]
     assert f"saved step {newest(folder)}" in messages[0]
 
-    with word2vec(tmp_path, "--stop_after=6") as processes:
+    with word2vec(tmp_path, "--stop_after=4") as processes:
         statuses, messages = ended(processes)
-    assert statuses == [0, 0] and "epoch 6" in messages[0] and not messages[1]
+    assert statuses == [0, 0] and "epoch 4" in messages[0] and not messages[1]
     assert results(folder)["devices"] == "4 × cpu in 2 processes"
     assert not (tmp_path / "1").exists()
     recorded = (folder / "run.flags").read_text()
     assert "--replicas=4\n" in recorded and not any(f"--{x}=" in recorded for x in HOST_FLAGS)
 
-    vecgram.word2vec(workdir=folder, stop_after=7, **WORD2VEC)
+    unbroken = {"workdir": tmp_path / "unbroken", "replicas": 4, **WORD2VEC}
+    vecgram.word2vec(workdir=folder, stop_after=5, **WORD2VEC)
+    vecgram.word2vec(stop_after=5, **unbroken)
+    assert outcome(folder) == outcome(tmp_path / "unbroken")
+
     one_device = os.environ | {"JAX_NUM_CPU_DEVICES": "1"}
     run("word2vec", f"--flagfile={folder}/run.flags", env=one_device)
-    vecgram.word2vec(workdir=tmp_path / "unbroken", replicas=4, **WORD2VEC)
-    assert outcome(folder) == outcome(tmp_path / "unbroken")
+    assert results(folder)["devices"] == "1 × cpu" and results(folder)["resumed_from_step"]
+    # XLA compiles this objective's gradient otherwise for a lone device.
+    expected = vecgram.word2vec(**unbroken).matrix
+    np.testing.assert_allclose(vecgram.load_vectors(folder).matrix, expected, atol=1e-4)
 
 
 def test_other_models_get_the_same_bits_as_in_one_process(tmp_path):

@@ -2,7 +2,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from vecgram.training import replicas
+from vecgram.training import compiler, replicas
 from vecgram.training.replicas import Params, Replicas
 
 
@@ -11,8 +11,9 @@ def add_batch(params, batch, constants):
     return Params({"t": params.tables["t"] + batch}, dense), jnp.array([batch.sum(), 1])
 
 
-@pytest.mark.parametrize("count", [1, 2, 4])
-def test_equal_changes_count_once_and_orthogonal_ones_add_up(monkeypatch, count):
+@pytest.mark.parametrize(("count", "cpu"), [(1, True), (2, True), (4, True), (4, False)])
+def test_equal_changes_count_once_and_orthogonal_ones_add_up(monkeypatch, count, cpu):
+    monkeypatch.setattr(compiler, "on_cpu", lambda: cpu)
     monkeypatch.setattr(replicas, "_CPU_MERGE_FLOATS", 8)  # Slices of two rows, which overlap.
     changes = np.zeros((1, count, 3, 4), np.float32)
     changes[0, :, 0] = [1, 2, 3, 4]

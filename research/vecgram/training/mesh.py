@@ -7,9 +7,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
+from jax.flatten_util import ravel_pytree
 from jax.sharding import Mesh, NamedSharding
 from jax.sharding import PartitionSpec as P
-from jaxtyping import Array
+from jaxtyping import Array, Float
 
 from vecgram.errors import VecgramError, log
 from vecgram.training import compiler, hosts
@@ -81,21 +82,23 @@ def from_first(tree: Any, mesh: Mesh) -> Any:
     return jax.tree.map(one, tree)
 
 
-def _sum_in_order(values: Array) -> Array:
+def _sum_in_order(values: Float[Array, "replicas n"]) -> Float[Array, "n"]:
     """Each device adds up one stretch of all replicas' values, from the first to the last."""
-    devices, flat = lax.axis_size(AXIS), values.reshape(len(values), -1)
-    padded = jnp.pad(flat, ((0, 0), (0, -flat.shape[1] % devices)))
+    padded = jnp.pad(values, ((0, 0), (0, -values.shape[1] % lax.axis_size(AXIS))))
     stretches = lax.optimization_barrier(lax.all_to_all(padded, AXIS, 1, 0, tiled=True))
     total = lax.all_gather(functools.reduce(jnp.add, stretches), AXIS, tiled=True)
-    return total[: flat.shape[1]].reshape(values.shape[1:])
+    return total[: values.shape[1]]
 
 
 def summed(tree: Any) -> Any:
     """Within `shard_map`, the sums over all replicas of arrays of [this device's replicas, ...].
 
-    On a CPU the bits do not depend on how the replicas are spread. The order of `psum` does,
+    On a CPU their order does not depend on how the replicas are spread. The order of `psum` does,
     which matters from three terms on.
     """
-    if compiler.on_cpu() and len(jax.tree.leaves(tree)[0]) * lax.axis_size(AXIS) > 2:
-        return jax.tree.map(lambda x: _sum_in_order(x) if x.size else x[0], tree)
-    return lax.psum(jax.tree.map(lambda x: x.sum(0), tree), AXIS)
+    replicas = max((len(x) for x in jax.tree.leaves(tree) if x.size), default=0)
+    if not compiler.on_cpu() or replicas * lax.axis_size(AXIS) <= 2:
+        return lax.psum(jax.tree.map(lambda x: x.sum(0), tree), AXIS)
+    unravel = ravel_pytree(jax.tree.map(lambda x: x[0], tree))[1]  # One message, not one a leaf.
+    flat = jax.vmap(lambda one: ravel_pytree(one)[0])(tree)
+    return lax.optimization_barrier(unravel(_sum_in_order(flat)))

@@ -42,7 +42,7 @@ def merge_changes(changes: Float[Array, "replicas rows d"], replicas: int) -> Ar
     Adasum (Maleki et al. 2021), in a form for any number of replicas.
     """
     squares = lax.optimization_barrier(jnp.square(changes).sum(-1, keepdims=True))
-    total, squares = summed((changes, squares))
+    total, squares = summed(changes), summed(squares)
     share = squares / (jnp.square(total).sum(-1, keepdims=True) + 1e-30)
     return total * lax.optimization_barrier(jnp.clip(share, 1 / replicas, 1))
 
@@ -73,14 +73,18 @@ def _merge_table(merged: Array, local: Array, replicas: int) -> tuple[Array, Arr
     return lax.fori_loop(0, -(-count // size), merge_slice, (merged, local, jnp.float32(0)))
 
 
-def _merge(merged: Params, local: Params, replicas: int) -> tuple[State, list[Array]]:
-    def average(values: Array) -> Array:
-        if not jnp.issubdtype(values.dtype, jnp.inexact):
-            return values[0]  # Step counts agree.
-        return summed(values) / replicas
+def _average(dense: Any, replicas: int) -> Any:
+    leaves, structure = jax.tree.flatten(dense)
+    sums = summed({i: x for i, x in enumerate(leaves) if jnp.issubdtype(x.dtype, jnp.inexact)})
+    # The others are step counts, which agree.
+    return structure.unflatten(
+        sums[i] / replicas if i in sums else x[0] for i, x in enumerate(leaves)
+    )
 
+
+def _merge(merged: Params, local: Params, replicas: int) -> tuple[State, list[Array]]:
     results = {k: _merge_table(merged.tables[k], local.tables[k], replicas) for k in merged.tables}
-    dense = jax.tree.map(average, local.dense)
+    dense = _average(local.dense, replicas)
     copies = jax.tree.map(lambda new, old: jnp.broadcast_to(new, old.shape), dense, local.dense)
     state = State(
         Params({name: result[0] for name, result in results.items()}, dense),
