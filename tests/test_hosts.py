@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import psutil
@@ -56,9 +57,12 @@ def pair(begin):
     with socket.create_server((HOST, 0)) as free:
         shared = [f"--coordinator={HOST}:{free.getsockname()[1]}", "--processes=2"]
     processes = [begin(i, [*shared, f"--process={i}"]) for i in range(2)]
+    limit = threading.Timer(240, lambda: [process.kill() for process in processes])
+    limit.start()
     try:
         yield processes
     finally:
+        limit.cancel()
         for process in processes:
             process.kill()
             process.wait()
@@ -68,7 +72,7 @@ def word2vec(folder, *both, second=()):
     """Each process has two devices, and a --workdir of its own, as if on its own disk."""
     env = os.environ | {
         "JAX_NUM_CPU_DEVICES": "2",
-        "JAX_COMPILATION_CACHE_DIR": str(folder / "compiled"),
+        "JAX_COMPILATION_CACHE_DIR": str(folder / "compiled"),  # It must not make a resume hang.
         "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
     }
 

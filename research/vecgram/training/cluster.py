@@ -178,6 +178,8 @@ def joined(s: HostSettings, command: str) -> Iterator[None]:
         hosts.check_same({"the command": command, **versions}, {"code of vecgram": _source_hash()})
         _bind_collectives(own)
         hosts.check_same({"the kind of device": jax.default_backend()}, {})
+        if compiler.on_cpu():  # In JAX 0.12 a cached program sends in any order, and Gloo hangs.
+            jax.config.update("jax_enable_compilation_cache", False)
         with contextlib.suppress(hosts.Dismissed):
             yield
         hosts.gather(None)  # The others wait for the outputs, so that their status is the run's.

@@ -77,8 +77,8 @@ def _average(dense: Any, replicas: int) -> Any:
     leaves, structure = jax.tree.flatten(dense)
     sums = summed({i: x for i, x in enumerate(leaves) if jnp.issubdtype(x.dtype, jnp.inexact)})
     # The others are step counts, which agree.
-    return structure.unflatten(
-        sums[i] / replicas if i in sums else x[0] for i, x in enumerate(leaves)
+    return jax.tree.unflatten(
+        structure, [sums[i] / replicas if i in sums else x[0] for i, x in enumerate(leaves)]
     )
 
 
