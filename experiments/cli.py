@@ -14,6 +14,7 @@ COMMANDS = {
     "cooccur": "count which words occur together, in Stanford GloVe's formats",
     "topics": "fit LDA or LSA to documents",
     "mixtures": "give the topics of new documents",
+    "tpu": "run a training command on a Cloud TPU VM",
     "phrases": "join frequent pairs of words into phrases",
     "evaluate": "score vectors on word similarity and analogies",
     "query": "list a word's neighbours, or solve an analogy",
