@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 INPUTS = pyproject.toml requirements.txt
 
-.PHONY: install demo test lint benchmark
+.PHONY: install demo test lint benchmark benchmark-devices
 
 install: $(VENV)/.base
 
@@ -24,6 +24,10 @@ lint: $(VENV)/.dev
 benchmark: $(VENV)/.benchmark
 	$(BIN)/python -m benchmarks.run $(ARGS)
 
+# For a GPU or TPU, add EXTRA=cuda or EXTRA=tpu.
+benchmark-devices: $(VENV)/.$(or $(EXTRA),base)
+	$(BIN)/python -m benchmarks.devices $(ARGS)
+
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
@@ -31,6 +35,6 @@ $(VENV)/.base: $(INPUTS) | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-$(VENV)/.dev $(VENV)/.benchmark: $(VENV)/.%: $(INPUTS) | $(BIN)/pip
+$(VENV)/.dev $(VENV)/.benchmark $(VENV)/.cuda $(VENV)/.tpu: $(VENV)/.%: $(INPUTS) | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable ".[$*]"
 	touch $@ $(VENV)/.base

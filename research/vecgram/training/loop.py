@@ -104,15 +104,19 @@ def _deferred_signals() -> Iterator[list[int]]:
         raise KeyboardInterrupt  # The program's own handler returned; the run is not finished.
 
 
+def preparing_threads() -> int:
+    """It takes several cores to keep up with a GPU."""
+    return 1 if compiler.on_cpu() else min(8, threads.cores())
+
+
 def _prefetched(task: Task, first: int, last: int) -> Iterator[Round]:
-    """Prepares and moves rounds while another trains. Keeping up with a GPU takes several cores."""
+    """Prepares rounds, and moves them to the devices, while another trains."""
 
     def prepare(number: int) -> Round:
         round = task.batches(*divmod(number, task.rounds))
         return round._replace(batch=task.engine.place(round.batch))
 
-    count = 1 if compiler.on_cpu() else min(8, threads.cores())
-    return threads.in_threads(prepare, range(first, last), count)
+    return threads.in_threads(prepare, range(first, last), preparing_threads())
 
 
 def _account(task: Task, progress: Progress, round: Round, report: np.ndarray) -> float | None:
