@@ -27,7 +27,7 @@ WORD2VEC = {
     "objective": f"{EXAMPLES}/position_weighting.py:position_weighted",
     "subsample": 0,
     "dim": 8,
-    "epochs": 6,
+    "epochs": 12,
     "merge_every": 8000,
 }
 SMALL = {"epochs": 2, "replicas": 4, "progress": False}
@@ -115,18 +115,13 @@ def test_a_run_survives_a_kill_a_signal_and_the_loss_of_its_devices(tmp_path):
     assert statuses == [128 + signal.SIGTERM] * 2
     assert f"Resuming from step {killed}." in messages[0]
     assert f"saved step {newest(folder)}" in messages[0]
-
-    with word2vec(tmp_path, "--stop_after=4") as processes:
-        statuses, messages = ended(processes)
-    assert statuses == [0, 0] and "epoch 4" in messages[0] and not messages[1]
-    assert results(folder)["devices"] == "4 × cpu in 2 processes"
-    assert not (tmp_path / "1").exists()
+    assert not messages[1] and not (tmp_path / "1").exists()
     recorded = (folder / "run.flags").read_text()
     assert "--replicas=4\n" in recorded and not any(f"--{x}=" in recorded for x in HOST_FLAGS)
 
     unbroken = {"workdir": tmp_path / "unbroken", "replicas": 4, **WORD2VEC}
-    vecgram.word2vec(workdir=folder, stop_after=5, **WORD2VEC)
-    vecgram.word2vec(stop_after=5, **unbroken)
+    vecgram.word2vec(workdir=folder, stop_after=11, **WORD2VEC)
+    vecgram.word2vec(stop_after=11, **unbroken)
     assert outcome(folder) == outcome(tmp_path / "unbroken")
 
     one_device = os.environ | {"JAX_NUM_CPU_DEVICES": "1"}

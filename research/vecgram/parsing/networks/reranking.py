@@ -67,7 +67,7 @@ def joined(
     number[order] = np.arange(len(nodes))
     shift, token = np.repeat(firsts, sizes), np.repeat(starts, sizes)
     left, right = (np.where(nodes[side] < 0, -1, nodes[side] + shift) for side in ("left", "right"))
-    kind, end = np.append(nodes["kind"], -1), np.append(nodes["end"] + token, 0)
+    kind, end = np.append(nodes["kind"], [-1]), np.append(nodes["end"] + token, [0])
     columns = [number[left], number[right], nodes["start"] + token, end[left], end[:-1]]
     table = np.zeros((7, room), np.int32)
     table[:, number[:-1]] = [*columns, pairs.table[kind[left], kind[right]], kind[:-1]]
