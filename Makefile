@@ -2,9 +2,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+DATA ?= ../shared/data
 INPUTS = pyproject.toml requirements.txt
 
-.PHONY: install demo test lint benchmark benchmark-devices
+.PHONY: install demo test lint study benchmark benchmark-devices
 
 install: $(VENV)/.base
 
@@ -13,13 +14,21 @@ demo: $(VENV)/.base
 	@echo "First put vecgram on your path: source $(BIN)/activate"
 
 test: $(VENV)/.dev
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses=logical --maxprocesses=4 --dist=loadgroup $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+study: $(VENV)/.base
+	$(BIN)/vecgram sweep --flagfile=experiments/recipes/study.flags --workdir=runs/study -- \
+	    --corpus=$(DATA)/corpora/english.txt.gz \
+	    $(patsubst %,--analogy=$(DATA)/analogy/%,msr.csv questions-words.txt) \
+	    $(patsubst %,--similarity=$(DATA)/wordsim/EN-%.txt,WS-353-ALL MEN-TR-3k SIMLEX-999)
+	$(BIN)/vecgram report --sweep=runs/study --baseline=window=2 --rank_by=msr_accuracy \
+	    --plot=runs/study/study.png
 
 benchmark: $(VENV)/.benchmark
 	$(BIN)/python -m benchmarks.run $(ARGS)

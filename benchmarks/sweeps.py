@@ -13,7 +13,7 @@ from vecgram import threads
 from .harness import Bench
 
 _TARGET = 1.5
-_TOKENS = 100_000  # With the default five epochs, a core trains for about a second.
+_TOKENS = 200_000  # With the default five epochs, a core trains for about a second.
 _SWEEPS = {
     "4 rates × 6 seeds": ["--grid=learning_rate=0.02,0.03,0.04,0.05", "--seeds=6"],
     "4 windows × 2 rates × 3 seeds": ["--grid=window=3,4,5,6", "--grid=learning_rate=0.025,0.05"],

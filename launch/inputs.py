@@ -10,6 +10,7 @@ from typing import Any
 from vecgram import files
 from vecgram.data import datasets, sources, user_code
 from vecgram.errors import VecgramError
+from vecgram.reports import pictures
 from vecgram.settings import CODE, Spec, check_encoding, specs
 from vecgram.vectors import evaluation
 
@@ -64,11 +65,13 @@ class Inputs:
         found, stamps = {}, Stamps()
         for name, spec in specs(s).items():
             found[name] = value = getattr(s, name)
-            if value is None or name in made_later or spec.writes:
+            if value is None or name in made_later:
                 continue
             if name.endswith("encoding"):
                 check_encoding(value)
-            elif spec.kind in (CODE, object, tuple):
+            elif name == "plot":
+                pictures.check_suffix(name, value)
+            elif spec.kind in (CODE, object, tuple) and not spec.writes:
                 identify = self._code if spec.kind is CODE else self._data
                 found[name], more = identify(name, value, spec)
                 stamps |= more

@@ -7,6 +7,7 @@ import shutil
 import pytest
 from conftest import ROOT, TWO_TOPICS
 from vecgram.launch.settings import SweepSettings
+from vecgram.launch.tpu import TpuSettings
 
 from vecgram.data.cooccurrence import CooccurSettings
 from vecgram.data.phrases import PhraseSettings
@@ -48,6 +49,7 @@ SETTINGS = {
     "draw": DrawSettings,
     "sweep": SweepSettings,
     "report": ReportSettings,
+    "tpu": TpuSettings,
 }
 
 

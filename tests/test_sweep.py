@@ -142,3 +142,9 @@ def test_runs_in_one_process_share_a_compilation_only_if_it_is_the_same(caplog):
     assert compiled and not trained(table, seed=1, learning_rate=0.01)[1]
     other, compiled = trained(np.where(np.arange(1000)[:, None] == 500, 2, table))
     assert compiled and not np.array_equal(matrix, other)
+
+
+def test_a_sweep_stored_in_format_1_still_gives_its_report(tmp_path):
+    shutil.copytree(CASES / "runs" / "sweep-1", tmp_path / "sweep")
+    output = run("report", f"--sweep={tmp_path / 'sweep'}")
+    assert "2 of 2 runs finished" in output and "-0.302 ± 0.5" in output

@@ -8,7 +8,7 @@ from vecgram.data.subsampling import SubsampleSettings
 from vecgram.errors import VecgramError
 from vecgram.settings import CODE, setting
 from vecgram.training.settings import SgdSettings
-from vecgram.vectors.evaluation import ScoreSettings
+from vecgram.vectors.evaluation import ScoreSettings, check_no_subwords
 
 
 class Word2VecSettings(ScoreSettings, SgdSettings, SubsampleSettings, CorpusSettings):
@@ -78,5 +78,7 @@ class Word2VecSettings(ScoreSettings, SgdSettings, SubsampleSettings, CorpusSett
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if not self.subwords:
+            check_no_subwords(self)
         if self.min_n > self.max_n:
             raise VecgramError(f"--min_n={self.min_n} is above --max_n={self.max_n}.")

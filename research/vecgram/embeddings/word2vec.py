@@ -95,8 +95,6 @@ def word2vec(s: Word2VecSettings) -> TrainedVectors:
     if function not in objectives.BUILT_IN.values():  # Its faults should not wait for the corpus.
         _trace(with_defaults(s, needs, words=2, tokens=1), function, 2)
     tests, given = evaluation.read_tests(s), _given_vectors(s)
-    if not s.subwords:
-        evaluation.check_no_subwords(s)
     with run_folder.open_run(s.workdir, "word2vec") as run:
         if run:
             s = run.inherit(s)

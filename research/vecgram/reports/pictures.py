@@ -10,9 +10,13 @@ from vecgram.errors import VecgramError
 _SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".eps", ".ps", ".tif", ".tiff", ".webp")
 
 
-def check_picture(flag: str, path: files.PathLike) -> None:
+def check_suffix(flag: str, path: files.PathLike) -> None:
     if pathlib.Path(path).suffix.lower() not in _SUFFIXES:
         raise VecgramError(f"--{flag} must end in .png, .svg or .pdf, unlike {path}.")
+
+
+def check_picture(flag: str, path: files.PathLike) -> None:
+    check_suffix(flag, path)
     files.check_output(path)
 
 

@@ -9,8 +9,6 @@ import platform
 from collections.abc import Iterator
 from typing import Any
 
-import filelock
-
 from vecgram import files, items
 from vecgram.errors import VecgramError, log
 from vecgram.settings import flagfile, specs
@@ -139,7 +137,7 @@ class RunFolder:
 
 @contextlib.contextmanager
 def open_run(workdir: files.PathLike | None, command: str) -> Iterator[RunFolder | None]:
-    """Holds a run's folder against other runs. The lock ends when the process does."""
+    """Holds a run's folder against other runs."""
     if workdir is None:
         yield None
         return
@@ -147,14 +145,7 @@ def open_run(workdir: files.PathLike | None, command: str) -> Iterator[RunFolder
     if not hosts.first():
         yield RunFolder(path, command)
         return
-    if path.exists() and not path.is_dir():
-        raise VecgramError(f"--workdir={path} is a file, not a folder.")
-    path.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = filelock.FileLock(path / ".lock").acquire(timeout=0)
-    except filelock.Timeout:
-        raise VecgramError(f"{path} is in use by another run.") from None
-    with lock:
-        for leftover in path.glob(".*.partial"):
-            leftover.unlink()
+    if (path / "sweep.json").exists():
+        raise VecgramError(f"{path} holds a sweep. Choose another --workdir.")
+    with files.holding(path, "run"):
         yield RunFolder(path, command)
