@@ -61,7 +61,7 @@ def with_defaults(
         "noise_exponent": 0.5 if s.subwords else 0.75,  # As fastText and word2vec.c have it.
         "noise_rows": _noise_rows(s),
         "sample_window": s.model == "cbow" or "node" in needs,
-        "replicas": 1 if tokens < 100_000 else compiler.default_replicas(),
+        "replicas": compiler.default_replicas(tokens >= 100_000),
         "merge_every": max(_merge_every(s, needs, words), step),
         "loss_every": max(1, min(64, tokens // (step * 512))),
     }

@@ -15,8 +15,8 @@ from vecgram.embeddings.model import Model
 from vecgram.embeddings.settings import Word2VecSettings
 from vecgram.embeddings.trained import TrainedVectors
 from vecgram.errors import VecgramError, log
-from vecgram.settings import command
 from vecgram.training import compiler, loop, metrics, objective, run_folder
+from vecgram.training.commands import training_command
 from vecgram.vectors import evaluation, writing
 from vecgram.vectors.loading import load_vectors
 from vecgram.vectors.table import Vectors
@@ -85,7 +85,7 @@ def _fingerprints(model: Model, start: tuple[np.ndarray, np.ndarray]) -> dict[st
     return found if built_in else found | model.objective.fingerprints()
 
 
-@command(Word2VecSettings)
+@training_command(Word2VecSettings)
 def word2vec(s: Word2VecSettings) -> TrainedVectors:
     """Trains skip-gram or CBOW. Without a `workdir` nothing is saved."""
     compiler.use_all_cores()

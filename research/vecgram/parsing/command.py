@@ -20,8 +20,8 @@ from vecgram.parsing.settings import ParserSettings, with_defaults
 from vecgram.parsing.treebanks.treebank import read_trees
 from vecgram.parsing.treebanks.trees import Tree
 from vecgram.reports import pictures
-from vecgram.settings import command
 from vecgram.training import compiler, run_folder
+from vecgram.training.commands import training_command
 from vecgram.training.run_folder import RunFolder
 
 _SCORES = ("f1", "precision", "recall", "exact_match", "tag_accuracy", "sentences")
@@ -107,7 +107,7 @@ def _fit(
     return model, found
 
 
-@command(ParserSettings)
+@training_command(ParserSettings)
 def parser(s: ParserSettings) -> Parser:
     """Trains a PCFG, a recursive network or a CVG. Without a `workdir` nothing is saved."""
     compiler.use_all_cores()

@@ -13,6 +13,7 @@ _GRAMMAR = ("vertical", "horizontal", "rare_history", "annotations", "endings")
 _NETWORK = (
     *("vectors", "frozen", "dim", "context", "hidden", "composition", "margin", "learning_rate"),
     *("l2", "dropout", "batch_size", "train_length", "epochs", "stop_after", "tensorboard"),
+    "coordinator",
 )
 _RERANKER = (
     *("candidates", "folds", "tied", "pcfg_weight", "training_pcfg_weight", "objective", "plot"),

@@ -11,11 +11,11 @@ from vecgram.data.bags import Bags, open_bags
 from vecgram.data.documents import DocumentSettings
 from vecgram.errors import VecgramError, log
 from vecgram.reports import pictures
-from vecgram.settings import command
 from vecgram.topic_models import coherence, storage
 from vecgram.topic_models.models import Lda, Lsa, TopicModel
 from vecgram.topic_models.settings import TopicSettings
 from vecgram.training import run_folder
+from vecgram.training.commands import training_command
 from vecgram.training.run_folder import RunFolder
 from vecgram.vectors import writing
 from vecgram.vectors.truncated_svd import check_rank, truncated_svd
@@ -85,7 +85,7 @@ def _scores(model: TopicModel, bags: Bags, count: int, test: Bags | None) -> dic
     return scores
 
 
-@command(TopicSettings)
+@training_command(TopicSettings)
 def topics(s: TopicSettings) -> TopicModel:
     """Fits LDA or LSA to documents. Without a `workdir` nothing is saved."""
     if s.plot is not None:

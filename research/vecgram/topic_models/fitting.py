@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
 from jax.sharding import PartitionSpec as P
 
 from vecgram.data import runs
@@ -14,7 +13,7 @@ from vecgram.errors import check_memory
 from vecgram.settings import decided
 from vecgram.topic_models import lda, spectral
 from vecgram.training import compiler, loop, replicas, rows
-from vecgram.training.replicas import AXIS
+from vecgram.training.mesh import AXIS, fetch, mesh_for, put, summed
 
 _RUN = 8
 _INFERRED = 2048  # Documents at a time.
@@ -37,7 +36,7 @@ def with_defaults(s: Any, cells: int) -> Any:
     many = cells >= 50_000 and s.method != "online"
     # A small corpus may as well have the many passes that overlapping topics need.
     epochs = {"collapsed": int(np.clip(25_000_000 // cells, 60, 500)), "em": 20, "online": 10}
-    chosen = {"epochs": epochs[s.method], "replicas": compiler.default_replicas() if many else 1}
+    chosen = {"epochs": epochs[s.method], "replicas": compiler.default_replicas(many)}
     return decided(s, chosen)
 
 
@@ -100,7 +99,7 @@ class Batches:
     @functools.cached_property
     def whole(self) -> lda.Cells:
         cells = self._dealt(np.arange(self.matrix.shape[0]))
-        return replicas.put(cells, replicas.mesh_for(self.s.replicas), P(AXIS))
+        return put(cells, mesh_for(self.s.replicas), P(AXIS))
 
     def __call__(self, epoch: int, index: int) -> loop.Round:
         s, count = self.s, self.matrix.shape[0]
@@ -155,7 +154,7 @@ def _round(s: Any, params: Params, batch: Batch) -> tuple[Params, jax.Array]:
         return kept, (*sums, *more)
 
     documents, sums = replicas.each(e_step, (batch.cells, params.documents))
-    words, score, tokens, *more = lax.psum(jax.tree.map(lambda x: x.sum(0), sums), AXIS)
+    words, score, tokens, *more = summed(sums)
     if s.method != "collapsed":
         divergence = lda.dirichlet_divergence(params.words, jnp.float32(s.eta), jnp.ones(1), 0)
         score -= divergence @ real / batch.scale
@@ -186,16 +185,19 @@ def _compiled(round: compiler.Program, mesh: Any) -> Any:
 
 class Engine:
     def __init__(self, s: Any):
-        self._mesh = replicas.mesh_for(s.replicas)
+        self._mesh = mesh_for(s.replicas)
         round = compiler.program(_round, s, "topics eta method learn_alpha")
         self.round = _compiled(round, self._mesh)
 
     def start(self, params: Params) -> Params:
         parts = zip(params, _SPECS, strict=True)
-        return Params(*(replicas.put(part, self._mesh, spec) for part, spec in parts))
+        return Params(*(put(part, self._mesh, spec) for part, spec in parts))
 
     def params(self, state: Params) -> Params:
-        return jax.tree.map(np.asarray, state)
+        return jax.tree.map(fetch, state)
+
+    def place(self, batch: Batch) -> Batch:
+        return batch._replace(cells=put(batch.cells, self._mesh, P(AXIS)))
 
     def advance(self, state: Params, batch: Batch, steps: int) -> tuple[Params, np.ndarray]:
         state, report = self.round(state, batch)

@@ -22,6 +22,7 @@ _ONLY_FOR = {
         "tau",
         "epochs",
         "stop_after",
+        "coordinator",
     ],
 }
 

@@ -42,15 +42,27 @@ def _first_line(error: BaseException) -> str:
 
 
 @contextlib.contextmanager
+def _alone() -> Iterator[None]:
+    """One process saves for all. Orbax would wait for the others, whatever it is told of them."""
+    count, jax.process_count = jax.process_count, lambda backend=None: 1
+    try:
+        yield
+    finally:
+        jax.process_count = count
+
+
+@contextlib.contextmanager
 def _orbax() -> Iterator[None]:
     context = ocp.Context()
     context.array.saving.use_compression = False  # Trained floats hardly compress.
     context.array.saving.use_ocdbt = False
+    context.multiprocessing.primary_host = jax.process_index()
+    context.multiprocessing.active_processes = {jax.process_index()}
     logger = logging.getLogger("absl")  # Orbax warns about sound checkpoints; we report faults.
     level = logger.level
     logger.setLevel(logging.CRITICAL)
     try:
-        with context:
+        with context, _alone():
             yield
     finally:
         logger.setLevel(level)

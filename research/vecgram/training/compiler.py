@@ -43,11 +43,18 @@ def on_cpu() -> bool:
     return jax.default_backend() == "cpu"
 
 
-def default_replicas() -> int:
-    """On a CPU it follows the cores, so that a run is the same however JAX was started."""
-    if not on_cpu():
-        return jax.device_count()
-    return min(cores(), _MAX_CPU_REPLICAS)
+def devices_by_process() -> list[list[Any]]:
+    """As many of each process's as the one with the fewest has."""
+    found = [jax.local_devices(i) for i in range(jax.process_count())]
+    return [devices[: min(map(len, found))] for devices in found]
+
+
+def default_replicas(much_data: bool = True) -> int:
+    """One for each device or core; with little data, one for each process."""
+    each = len(devices_by_process()[0])
+    if on_cpu():  # Alone, by cores, so that a run is the same however JAX was started.
+        each = min(each if jax.process_count() > 1 else cores(), _MAX_CPU_REPLICAS)
+    return jax.process_count() * (each if much_data else 1)
 
 
 def jit(function: Callable[..., Any], **options: Any) -> Any:
@@ -72,4 +79,5 @@ def program(function: Callable[..., Any], s: Any, names: str, *bound: Any) -> Pr
 
 
 def devices() -> str:
-    return f"{jax.device_count()} × {jax.devices()[0].device_kind}"
+    where = f" in {jax.process_count()} processes" * (jax.process_count() > 1)
+    return f"{jax.device_count()} × {jax.devices()[0].device_kind}{where}"

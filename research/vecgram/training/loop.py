@@ -15,7 +15,7 @@ import numpy as np
 
 from vecgram import files, items, threads
 from vecgram.errors import Diverged, log
-from vecgram.training import checkpoints, compiler, run_folder
+from vecgram.training import checkpoints, compiler, hosts, mesh, run_folder
 from vecgram.training.metrics import Metrics
 from vecgram.training.settings import RunSettings
 
@@ -39,6 +39,7 @@ class Engine(Protocol):
 
     def start(self, params: Any) -> Any: ...
     def params(self, state: Any) -> Any: ...
+    def place(self, batch: Any) -> Any: ...
     def advance(self, state: Any, batch: Any, steps: int) -> tuple[Any, np.ndarray]: ...
 
 
@@ -104,11 +105,14 @@ def _deferred_signals() -> Iterator[list[int]]:
 
 
 def _prefetched(task: Task, first: int, last: int) -> Iterator[Round]:
-    """Prepares rounds while another trains. It takes several cores to keep up with a GPU."""
+    """Prepares and moves rounds while another trains. Keeping up with a GPU takes several cores."""
+
+    def prepare(number: int) -> Round:
+        round = task.batches(*divmod(number, task.rounds))
+        return round._replace(batch=task.engine.place(round.batch))
+
     count = 1 if compiler.on_cpu() else min(8, threads.cores())
-    return threads.in_threads(
-        lambda i: task.batches(*divmod(i, task.rounds)), range(first, last), count
-    )
+    return threads.in_threads(prepare, range(first, last), count)
 
 
 def _account(task: Task, progress: Progress, round: Round, report: np.ndarray) -> float | None:
@@ -144,7 +148,7 @@ def _end_epoch(task: Task, progress: Progress, scores: dict[str, Any]) -> dict[s
     return row
 
 
-def _begin(task: Task, store: checkpoints.Checkpoints | None) -> tuple[Any, Progress]:
+def _begin(task: Task, s: Any, store: checkpoints.Checkpoints | None) -> tuple[Any, Progress]:
     params, progress = task.init(), Progress()
     if store:
         if restored := store.restore(params):
@@ -153,13 +157,35 @@ def _begin(task: Task, store: checkpoints.Checkpoints | None) -> tuple[Any, Prog
         # One more than are kept exists while it is written; the outputs need room as well.
         size = sum(np.asarray(leaf).nbytes for leaf in jax.tree.leaves(params))
         files.check_space(store.folder.parent, size * (checkpoints.KEPT + 1 - len(store.steps())))
+    if hosts.group.count > 1:  # Also a fresh start, whose last bits may differ by processor.
+        progress = Progress(**hosts.from_first(dataclasses.asdict(progress)))
+        params = mesh.from_first(params, mesh.mesh_for(s.replicas))
     return task.engine.start(params), progress
 
 
+def _agree(signals: list[int], due: bool = False) -> tuple[bool, bool]:
+    """Whether to stop, as all do on a signal to any process; and whether process 0 is to save."""
+    answers = hosts.gather((signals[:1], due))
+    caught = [number for numbers, _ in answers for number in numbers]
+    signals.extend(caught)
+    return bool(caught), answers[0][1]
+
+
+def _scores(task: Task, params: Any) -> dict[str, Any]:
+    return task.evaluate(params) if hosts.first() else {}
+
+
+def _save(store: checkpoints.Checkpoints | None, params: Any, progress: Progress) -> None:
+    if store:
+        store.save(progress.step, params, dataclasses.asdict(progress))
+
+
 def train(task: Task, s: RunSettings, folder: pathlib.Path | None) -> Outcome:
-    """Trains, going on from the folder's checkpoint if it has one."""
+    """Trains, going on from the folder's checkpoint if it has one. Only process 0 returns."""
+    assert s.coordinator is None or hosts.group.store, "Declare it with @training_command."
+    folder = folder if hosts.first() else None
     store = checkpoints.Checkpoints(folder / "checkpoints") if folder else None
-    state, progress = _begin(task, store)
+    state, progress = _begin(task, s, store)
     resumed, last = progress.step, min(s.epochs, s.stop_after or s.epochs) * task.rounds
     metrics = Metrics(s, folder, task.unit, progress.examples, s.epochs * task.examples)
     metrics.write(progress.history)
@@ -173,18 +199,18 @@ def train(task: Task, s: RunSettings, folder: pathlib.Path | None) -> Outcome:
             progress.seconds += took
             metrics.round(progress.step, round.examples, loss)
             if epoch_ended := progress.rounds % task.rounds == 0:
-                scores = task.evaluate(task.engine.params(state))
+                scores = _scores(task, task.engine.params(state))
                 metrics.epoch(_end_epoch(task, progress, scores), printed=not task.brief)
-            stopping = bool(signals)
             due = time.perf_counter() + took - saved >= s.checkpoint_seconds
             due |= progress.rounds == last or (
                 epoch_ended and s.checkpoint_epochs and not task.brief
             )
-            if store and (stopping or due):
-                store.save(progress.step, task.engine.params(state), dataclasses.asdict(progress))
+            stopping, due = _agree(signals, due and store is not None)
+            if stopping or due:
+                _save(store, task.engine.params(state), progress)
                 metrics.write(progress.history)
                 saved = time.perf_counter()
-                stopping = bool(signals)
+                stopping, _ = _agree(signals)
             if stopping:
                 metrics.close()
                 if store:
@@ -192,6 +218,8 @@ def train(task: Task, s: RunSettings, folder: pathlib.Path | None) -> Outcome:
                 break
             clock = time.perf_counter()
     params = task.engine.params(state)
+    if not hosts.first():
+        raise hosts.Dismissed
     # A finished run is scored anew, since the test sets may have changed.
     return Outcome(params, progress, resumed, task.evaluate(params) if scores is None else scores)
 

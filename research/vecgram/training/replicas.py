@@ -11,14 +11,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jax.sharding import Mesh, NamedSharding
 from jax.sharding import PartitionSpec as P
 from jaxtyping import Array, Float
 
-from vecgram.errors import log
 from vecgram.training import compiler
+from vecgram.training.mesh import AXIS, mesh_for, put, summed
 
-AXIS = "replica"
 _CPU_MERGE_FLOATS = 1 << 17  # Merged at a time, so that the intermediate values stay in cache.
 
 
@@ -44,7 +42,7 @@ def merge_changes(changes: Float[Array, "replicas rows d"], replicas: int) -> Ar
     Adasum (Maleki et al. 2021), in a form for any number of replicas.
     """
     squares = lax.optimization_barrier(jnp.square(changes).sum(-1, keepdims=True))
-    total, squares = lax.psum((changes.sum(0), squares.sum(0)), AXIS)
+    total, squares = summed((changes, squares))
     share = squares / (jnp.square(total).sum(-1, keepdims=True) + 1e-30)
     return total * lax.optimization_barrier(jnp.clip(share, 1 / replicas, 1))
 
@@ -79,7 +77,7 @@ def _merge(merged: Params, local: Params, replicas: int) -> tuple[State, list[Ar
     def average(values: Array) -> Array:
         if not jnp.issubdtype(values.dtype, jnp.inexact):
             return values[0]  # Step counts agree.
-        return lax.psum(values.sum(0), AXIS) / replicas
+        return summed(values) / replicas
 
     results = {k: _merge_table(merged.tables[k], local.tables[k], replicas) for k in merged.tables}
     dense = jax.tree.map(average, local.dense)
@@ -89,20 +87,6 @@ def _merge(merged: Params, local: Params, replicas: int) -> tuple[State, list[Ar
         Params({name: result[1] for name, result in results.items()}, copies),
     )
     return state, [result[2] for result in results.values()]
-
-
-@functools.cache
-def mesh_for(count: int) -> Mesh:
-    """As many devices as can share `count` replicas evenly."""
-    devices = max(n for n in range(1, jax.device_count() + 1) if count % n == 0)
-    if devices == 1 < count:
-        log.info(f"{count} replicas take turns on one device; see docs/runs.md.")
-    return Mesh(np.array(jax.devices()[:devices]), (AXIS,))
-
-
-def put(tree: Any, mesh: Mesh, spec: P) -> Any:
-    # A CPU device that shared NumPy's buffer could not update it in place.
-    return jax.device_put(tree, NamedSharding(mesh, spec), may_alias=False)
 
 
 def each(function: Callable[[Any], Any], replicas: Any) -> Any:
@@ -131,7 +115,7 @@ def _round(
         state, magnitudes = State(None, local), list(map(_magnitude, local.tables.values()))
     finite = jnp.array([jnp.isfinite(x).all() for x in jax.tree.leaves(state.local.dense)])
     largest = jnp.where(finite.all(), jnp.sqrt(jnp.stack(magnitudes).max()), jnp.inf)
-    return state, (lax.psum(sums.sum(0), AXIS), largest)
+    return state, (summed(sums), largest)
 
 
 def _compiled(step: Step, count: int) -> Any:
@@ -169,6 +153,10 @@ class Replicas:
     def params(self, state: State) -> Params:
         """The parameters on the host. On a CPU they are views: drop them before the next round."""
         return jax.tree.map(lambda x: np.asarray(x.addressable_data(0))[0], state.local)
+
+    def place(self, batch: Any) -> Any:
+        """Puts a round's batch on the devices: of each replica's part, only on its own."""
+        return put(batch, self.mesh, P(None, AXIS))
 
     def advance(self, state: State, batch: Any, steps: int) -> tuple[State, np.ndarray]:
         """One round on a batch of [steps or more, replicas, ...] arrays. Consumes `state`.

@@ -14,6 +14,8 @@ import filelock
 from vecgram import files, items
 from vecgram.errors import VecgramError, log
 from vecgram.settings import flagfile, specs
+from vecgram.training import hosts
+from vecgram.training.settings import HOST_FLAGS
 
 FORMAT = 1
 _LIBRARIES = ("vecgram", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy")
@@ -57,8 +59,12 @@ def write_history(folder: pathlib.Path, history: list[dict[str, Any]]) -> None:
 
 
 class RunFolder:
+    """In a run of several processes, only the first one's touches the disk."""
+
     def __init__(self, path: pathlib.Path, command: str):
         self.path, self.command, self._record = path, command, None
+        if not hosts.first():
+            return
         record = path / "run.json"
         used = [name for name in _OUTPUTS if (path / name).exists()]
         if not record.exists():
@@ -82,7 +88,7 @@ class RunFolder:
 
     def inherit(self, s: Any) -> Any:
         """`s` with the run's own values for what would default by machine."""
-        held = self._record["settings"] if self._record else {}
+        held = hosts.from_first(self._record["settings"] if self._record else {})
         names = [name for name in _INHERITED if name in held and getattr(s, name) is None]
         return dataclasses.replace(s, **{name: held[name] for name in names})
 
@@ -108,14 +114,19 @@ class RunFolder:
             )
 
     def claim(self, s: Any, fingerprints: dict[str, str]) -> None:
-        """Records the run's identity, if it agrees with any that is there."""
+        """Records the run's identity, if it agrees with any that is there and in all processes."""
+        flags = _identity(s) | {"stop_after": getattr(s, "stop_after", None)}
+        hosts.check_same({f"--{name}": value for name, value in flags.items()}, fingerprints)
+        if not hosts.first():
+            return
         self.check(s, fingerprints)
         held = self._record["fingerprints"] if self._record else {}
         for name in fingerprints.keys() - held.keys() if held else ():
             log.warning(f"The run has no record of the {name}, so a change to it would go unseen.")
         record = {"format": FORMAT, "command": self.command, "settings": _identity(s)}
         files.write_json(self.path / "run.json", record | {"fingerprints": held | fingerprints})
-        whole_run = dataclasses.replace(s, stop_after=None) if hasattr(s, "stop_after") else s
+        passing = [name for name in ("stop_after", *HOST_FLAGS) if hasattr(s, name)]
+        whole_run = dataclasses.replace(s, **dict.fromkeys(passing))
         files.write_text(self.path / "run.flags", flagfile(whole_run))
 
     def finish(self, results: dict[str, Any], history: list[dict[str, Any]] | None = None) -> None:
@@ -133,6 +144,9 @@ def open_run(workdir: files.PathLike | None, command: str) -> Iterator[RunFolder
         yield None
         return
     path = pathlib.Path(workdir).expanduser()
+    if not hosts.first():
+        yield RunFolder(path, command)
+        return
     if path.exists() and not path.is_dir():
         raise VecgramError(f"--workdir={path} is a file, not a folder.")
     path.mkdir(parents=True, exist_ok=True)

@@ -1,8 +1,10 @@
 """The settings that every training command has."""
 
+import re
 from typing import Any
 
-from vecgram.settings import CommonSettings, setting
+from vecgram.errors import VecgramError
+from vecgram.settings import CommonSettings, Settings, setting, specs
 
 
 class RecordSettings(CommonSettings):
@@ -11,7 +13,43 @@ class RecordSettings(CommonSettings):
     )
 
 
-class RunSettings(RecordSettings):
+class HostSettings(Settings):
+    coordinator: str | None = setting(
+        None, "To train on several hosts: process 0's HOST:PORT.", kind=str, trains=False
+    )
+    processes: int | None = setting(
+        None, "How many train together. Default: srun's tasks.", kind=int, low=1, trains=False
+    )
+    process: int | None = setting(
+        None, "Which this is, from 0. Default: srun's task.", kind=int, low=0, trains=False
+    )
+    silence_seconds: int | None = setting(
+        None, "A process silent for so long is lost. Default: 30.", kind=int, low=2, trains=False
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.coordinator is not None:
+            self.address()
+        elif given := [name for name in HOST_FLAGS if getattr(self, name) is not None]:
+            raise VecgramError(f"--{given[0]} needs --coordinator.")
+        if (self.process is None) != (self.processes is None):
+            raise VecgramError("Give both --processes and --process, or under srun neither.")
+        if (self.process or 0) >= (self.processes or 1):
+            raise VecgramError(f"--process counts from 0, so it must be below {self.processes}.")
+
+    def address(self) -> tuple[str, int]:
+        """The coordinator's host and port."""
+        found = re.fullmatch(r"([\w.-]+|\[[\w:.%]+\]):([0-9]{1,5})", self.coordinator or "")
+        if not found or not 0 < int(found[2]) < 1 << 16:
+            raise VecgramError(f"--coordinator must be HOST:PORT, not {self.coordinator!r}.")
+        return found[1].strip("[]"), int(found[2])
+
+
+HOST_FLAGS = tuple(specs(HostSettings))
+
+
+class RunSettings(RecordSettings, HostSettings):
     epochs: int = setting(5, "Passes over the data.", low=1, high=1_000_000)
     stop_after: int | None = setting(
         None, "Stop after this epoch; a later run can go on.", kind=int, low=1, identity=False
@@ -24,6 +62,11 @@ class RunSettings(RecordSettings):
     )
     checkpoint_epochs: bool = setting(True, "Also save one after each epoch.", trains=False)
     tensorboard: bool = setting(False, "Also write metrics for TensorBoard.", trains=False)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.coordinator is not None and self.workdir is None:
+            raise VecgramError("--coordinator needs a --workdir.")
 
 
 class SgdSettings(RunSettings):

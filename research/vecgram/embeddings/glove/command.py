@@ -12,8 +12,8 @@ from vecgram.embeddings.glove.defaults import with_defaults
 from vecgram.embeddings.glove.settings import GloveSettings
 from vecgram.embeddings.trained import TrainedVectors, combined
 from vecgram.errors import VecgramError, check_memory
-from vecgram.settings import command
 from vecgram.training import compiler, loop, metrics, objective, rows, run_folder
+from vecgram.training.commands import training_command
 from vecgram.training.replicas import Params, Replicas
 from vecgram.vectors import evaluation, writing
 from vecgram.vectors.table import Vectors
@@ -75,7 +75,7 @@ def _task(
     )
 
 
-@command(GloveSettings)
+@training_command(GloveSettings)
 def glove(s: GloveSettings) -> TrainedVectors:
     """Trains GloVe, Swivel or a loss of your own. Without a `workdir` nothing is saved."""
     compiler.use_all_cores()

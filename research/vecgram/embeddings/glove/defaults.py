@@ -20,7 +20,7 @@ def with_defaults(s: GloveSettings, every_cell: bool, words: int, cells: int) ->
     chosen: dict[str, Any] = {
         "learning_rate": 0.05 if every_cell else 0.3,
         "step_limit": 0.1 if every_cell else 0.3,
-        "replicas": 1 if cells < 4_000_000 else compiler.default_replicas(),
+        "replicas": compiler.default_replicas(cells >= 4_000_000),
         "cells_per_step": step,
         "merge_every": min(1 << 28 if every_cell else 1 << 25, max(merge_every, 64 * step)),
         "loss_every": max(1, min(64, cells // (step * 512))),
