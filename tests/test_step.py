@@ -13,10 +13,10 @@ from scipy.special import expit, logsumexp
 
 import vecgram
 from vecgram.data import user_code
-from vecgram.embeddings import arguments, huffman, noise, objectives
 from vecgram.embeddings.defaults import with_defaults
 from vecgram.embeddings.model import Model
 from vecgram.embeddings.settings import Word2VecSettings
+from vecgram.prediction import arguments, huffman, noise, objectives
 from vecgram.training import objective
 from vecgram.vectors.subwords import ngram_buckets
 

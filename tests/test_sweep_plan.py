@@ -190,7 +190,7 @@ def test_faults_are_refused_before_anything_is_written(tmp_path, arguments, mess
 @pytest.mark.parametrize(
     ("command", "flag", "home"),
     [
-        ("word2vec", "objective", "embeddings.objectives"),
+        ("word2vec", "objective", "prediction.objectives"),
         ("glove", "objective", "embeddings.glove.objectives"),
         ("parser", "objective", "parsing.networks.objectives"),
         ("parser", "composition", "parsing.networks.compositions"),

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vecgram.data.blocks import BlockStream
-from vecgram.embeddings.noise import Noise
+from vecgram.prediction.noise import Noise
 from vecgram.training.loop import Round, measured_steps
 
 

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from jax.lax import optimization_barrier
 from jaxtyping import Array, Float
 
-from vecgram.embeddings import batching
 from vecgram.embeddings.batches import Batch
-from vecgram.embeddings.batching import Layout, Mapped
 from vecgram.embeddings.defaults import pairs_per_token, predictions_per_token
+from vecgram.prediction import batching
+from vecgram.prediction.batching import Layout, Mapped
 from vecgram.training import rows
 from vecgram.training.objective import Objective
 

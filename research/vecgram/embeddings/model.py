@@ -7,10 +7,11 @@ import numpy as np
 from vecgram.data.blocks import BlockStream
 from vecgram.data.corpus import Corpus
 from vecgram.data.subsampling import Subsampler, keep_probability
-from vecgram.embeddings import arguments, context, huffman, noise, step, tree_layer
+from vecgram.embeddings import context, step, tree_layer
 from vecgram.embeddings.batches import Batches
 from vecgram.embeddings.defaults import pairs_per_token, predictions_per_token
 from vecgram.errors import VecgramError, check_memory
+from vecgram.prediction import arguments, huffman, noise
 from vecgram.training import compiler, rows
 from vecgram.training.objective import Objective
 from vecgram.training.replicas import Params, Replicas

@@ -10,9 +10,9 @@ from typing import Any
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from vecgram.embeddings import band
-from vecgram.embeddings.batching import CENTER, GROUP, OFFSET, Mapped
 from vecgram.embeddings.context import Context
+from vecgram.prediction import band
+from vecgram.prediction.batching import CENTER, GROUP, OFFSET, Mapped
 from vecgram.training import rows
 from vecgram.training.replicas import Params
 

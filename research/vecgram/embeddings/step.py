@@ -12,9 +12,10 @@ import numpy as np
 from jax.lax import optimization_barrier
 from jaxtyping import Array, Float, Int
 
-from vecgram.embeddings import band, inputs, outputs, tree_layer
+from vecgram.embeddings import inputs, outputs, tree_layer
 from vecgram.embeddings.batches import Batch
 from vecgram.embeddings.context import Constants, Context
+from vecgram.prediction import band
 from vecgram.training.objective import Objective
 from vecgram.training.replicas import Params
 

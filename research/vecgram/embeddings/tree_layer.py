@@ -12,10 +12,10 @@ import numpy as np
 from jax.lax import optimization_barrier
 from jaxtyping import Array, Float, Int
 
-from vecgram.embeddings import band
-from vecgram.embeddings.batching import NODE, OFFSET, RUN, Mapped
 from vecgram.embeddings.context import Context
 from vecgram.embeddings.outputs import Hidden, Result
+from vecgram.prediction import band
+from vecgram.prediction.batching import NODE, OFFSET, RUN, Mapped
 from vecgram.training import rows
 from vecgram.training.replicas import Params
 

@@ -9,12 +9,12 @@ import numpy as np
 from vecgram import files
 from vecgram.data import user_code
 from vecgram.data.corpus import Corpus, open_corpus
-from vecgram.embeddings import arguments, objectives
 from vecgram.embeddings.defaults import with_defaults
 from vecgram.embeddings.model import Model
 from vecgram.embeddings.settings import Word2VecSettings
 from vecgram.embeddings.trained import TrainedVectors
 from vecgram.errors import VecgramError, log
+from vecgram.prediction import arguments, objectives
 from vecgram.settings import command
 from vecgram.training import compiler, loop, metrics, objective, run_folder
 from vecgram.vectors import evaluation, writing

@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool
 
-from vecgram.embeddings.objectives import Scalar, Vector
+from vecgram.prediction.objectives import Scalar, Vector
 
 
 def glove(

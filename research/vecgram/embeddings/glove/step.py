@@ -6,9 +6,9 @@ import jax.numpy as jnp
 from jax.lax import optimization_barrier
 from jaxtyping import Array, Float
 
-from vecgram.embeddings import batching
-from vecgram.embeddings.batching import NODE, RUN, Mapped
 from vecgram.embeddings.glove.cells import BlockBatch, RunBatch
+from vecgram.prediction import batching
+from vecgram.prediction.batching import NODE, RUN, Mapped
 from vecgram.training import rows
 from vecgram.training.objective import Objective
 from vecgram.training.replicas import Params

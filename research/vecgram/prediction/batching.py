@@ -14,8 +14,8 @@ import jax
 import jax.numpy as jnp
 from jax.extend import core
 
-from vecgram.embeddings import band
-from vecgram.embeddings.arguments import VECTOR_ARGUMENTS
+from vecgram.prediction import band
+from vecgram.prediction.arguments import VECTOR_ARGUMENTS
 from vecgram.training.objective import Objective
 
 # The axes that a value can vary along, in the order in which it holds them. The long ones come
