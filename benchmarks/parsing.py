@@ -13,7 +13,7 @@ import numpy as np
 from vecgram.launch import local
 
 import vecgram
-from vecgram.parsing.treebanks.trees import Bracket, Tree
+from vecgram.data.trees import Bracket, Tree
 
 from .harness import ROOT, Bench, Measured, measured, rows
 

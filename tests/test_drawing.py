@@ -9,8 +9,8 @@ import pytest
 from conftest import CASES, run, start
 
 from vecgram import Tree, VecgramError, draw, read_trees
+from vecgram.data.trees import Bracket
 from vecgram.parsing.treebanks.drawing import as_svg, as_text
-from vecgram.parsing.treebanks.trees import Bracket
 
 TRACES = CASES / "trees" / "traces.mrg"
 COOK = "(S (NP (DT The) (NN cook)) (VP (VBD cut) (NP (NN bread)) (NP (CD 1\\/2))) (. .))"

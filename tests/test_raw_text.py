@@ -6,8 +6,8 @@ import pytest
 from nltk.tokenize import TreebankWordDetokenizer
 
 from vecgram import read_trees
+from vecgram.data.trees import unescaped
 from vecgram.parsing.raw_text import sentences, tokenize
-from vecgram.parsing.treebanks.trees import unescaped
 
 
 @pytest.mark.parametrize(

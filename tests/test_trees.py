@@ -10,8 +10,8 @@ import pytest
 from conftest import CASES
 
 from vecgram import Tree, VecgramError, read_trees
-from vecgram.parsing.treebanks.treebank import stream_trees
-from vecgram.parsing.treebanks.trees import Bracket, category, escaped, unescaped
+from vecgram.data.treebank import stream_trees
+from vecgram.data.trees import Bracket, category, escaped, unescaped
 
 TREES = CASES / "trees"
 RAIN = "(TOP (S (NP (NN Rain)) (VP (VBD fell))))"

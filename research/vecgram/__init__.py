@@ -14,7 +14,7 @@ _HOMES = {
     "Corpus": "data.corpus",
     "Diverged": "errors",
     "VecgramError": "errors",
-    "Tree": "parsing.treebanks.trees",
+    "Tree": "data.trees",
     "Vectors": "vectors.table",
     "bag_of_words": "data.bags",
     "convert": "vectors.conversion",
@@ -35,7 +35,7 @@ _HOMES = {
     "plot": "reports.word_map",
     "query": "vectors.queries",
     "read_corpus": "data.corpus",
-    "read_trees": "parsing.treebanks.treebank",
+    "read_trees": "data.treebank",
     "report": "studies.command",
     "save_vectors": "vectors.writing",
     "svd": "embeddings.svd",
@@ -52,6 +52,8 @@ if TYPE_CHECKING:
     from vecgram.data.corpus import Corpus as Corpus
     from vecgram.data.corpus import read_corpus as read_corpus
     from vecgram.data.phrases import phrases as phrases
+    from vecgram.data.treebank import read_trees as read_trees
+    from vecgram.data.trees import Tree as Tree
     from vecgram.embeddings.glove.command import glove as glove
     from vecgram.embeddings.svd import svd as svd
     from vecgram.embeddings.word2vec import word2vec as word2vec
@@ -64,8 +66,6 @@ if TYPE_CHECKING:
     from vecgram.parsing.scores.evalb import evalb as evalb
     from vecgram.parsing.storage import load_parser as load_parser
     from vecgram.parsing.treebanks.draw_command import draw as draw
-    from vecgram.parsing.treebanks.treebank import read_trees as read_trees
-    from vecgram.parsing.treebanks.trees import Tree as Tree
     from vecgram.reports.word_map import plot as plot
     from vecgram.studies.command import report as report
     from vecgram.topic_models.command import topics as topics

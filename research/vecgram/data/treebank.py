@@ -10,8 +10,8 @@ from typing import IO, Any
 
 from vecgram import files
 from vecgram.data import sources
+from vecgram.data.trees import Bracket, Tree, is_root
 from vecgram.errors import VecgramError
-from vecgram.parsing.treebanks.trees import Bracket, Tree, is_root
 from vecgram.settings import check_encoding
 
 # An opening bracket with its label, and for a tag its word and closing bracket; or anything else.

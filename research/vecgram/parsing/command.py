@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from vecgram import files, items
+from vecgram.data.treebank import read_trees
+from vecgram.data.trees import Tree
 from vecgram.errors import VecgramError, log
 from vecgram.parsing import storage
 from vecgram.parsing.grammars import annotations
@@ -17,8 +19,6 @@ from vecgram.parsing.grammars.pcfg import Pcfg, PcfgParser
 from vecgram.parsing.parsers import Conventions, Parser
 from vecgram.parsing.scores.scoring import bracket_scores, own_root, scored_f1
 from vecgram.parsing.settings import ParserSettings, with_defaults
-from vecgram.parsing.treebanks.treebank import read_trees
-from vecgram.parsing.treebanks.trees import Tree
 from vecgram.reports import pictures
 from vecgram.training import compiler, run_folder
 from vecgram.training.commands import training_command

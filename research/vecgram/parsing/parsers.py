@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from vecgram.data.trees import Bracket, Tree, escaped
 from vecgram.errors import VecgramError, log
 from vecgram.parsing import raw_text
-from vecgram.parsing.treebanks.trees import Bracket, Tree, escaped
 
 Sentences = Sequence[Sequence[str]]
 _WORD = re.compile(r"\S+", re.ASCII)

@@ -3,9 +3,9 @@
 from typing import Any
 
 from vecgram.data import sources
+from vecgram.data.treebank import tree_files
 from vecgram.errors import VecgramError
 from vecgram.parsing.grammars import annotations
-from vecgram.parsing.treebanks.treebank import tree_files
 from vecgram.settings import CODE, REQUIRED, changed, decided, redefault, setting
 from vecgram.training.settings import RunSettings
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from vecgram import files, items, threads
 from vecgram.errors import Diverged, log
-from vecgram.training import checkpoints, compiler, hosts, mesh, run_folder
+from vecgram.training import checkpoints, compiler, hosts, mesh, run_folder, stopping
 from vecgram.training.metrics import Metrics
 from vecgram.training.settings import RunSettings
 
@@ -54,6 +54,7 @@ class Task:
     evaluate: Callable[[Any], dict[str, Any]]  # Each epoch's scores: numbers, or `items.Scored`.
     advice: str  # What to try after divergence.
     brief: bool = False  # Epochs take moments: they get no checkpoint or printed line each.
+    best: str | None = None  # The score whose best epoch is the outcome. See `EarlyStopSettings`.
 
 
 @dataclasses.dataclass
@@ -148,8 +149,15 @@ def _end_epoch(task: Task, progress: Progress, scores: dict[str, Any]) -> dict[s
     return row
 
 
-def _begin(task: Task, s: Any, store: checkpoints.Checkpoints | None) -> tuple[Any, Progress]:
+def _held(task: Task, params: Any, best: Any) -> Any:
+    """What a checkpoint holds."""
+    return {"last": params, "best": best} if task.best else params
+
+
+def _begin(task: Task, s: Any, store: checkpoints.Checkpoints | None) -> tuple[Any, Any, Progress]:
+    """The state, the best epoch's parameters, and the progress."""
     params, progress = task.init(), Progress()
+    params = _held(task, params, params)
     if store:
         if restored := store.restore(params):
             params, progress = restored[0], Progress(**restored[1])
@@ -160,7 +168,8 @@ def _begin(task: Task, s: Any, store: checkpoints.Checkpoints | None) -> tuple[A
     if hosts.group.count > 1:  # Also a fresh start, whose last bits may differ by processor.
         progress = Progress(**hosts.from_first(dataclasses.asdict(progress)))
         params = mesh.from_first(params, mesh.mesh_for(s.replicas))
-    return task.engine.start(params), progress
+    params, best = (params["last"], params["best"]) if task.best else (params, None)
+    return task.engine.start(params), best, progress
 
 
 def _agree(signals: list[int], due: bool = False) -> tuple[bool, bool]:
@@ -175,6 +184,20 @@ def _scores(task: Task, params: Any) -> dict[str, Any]:
     return task.evaluate(params) if hosts.first() else {}
 
 
+def _standing(task: Task, s: Any, progress: Progress) -> tuple[bool, bool]:
+    """Whether the epoch that has ended is the one to keep, and whether to stop early."""
+    if not task.best:
+        return True, False
+    history = progress.history
+    return hosts.from_first(
+        hosts.first()
+        and (
+            stopping.best_epoch(history, task.best) == len(history),
+            stopping.stalled(history, task.best, s),
+        )
+    )
+
+
 def _save(store: checkpoints.Checkpoints | None, params: Any, progress: Progress) -> None:
     if store:
         store.save(progress.step, params, dataclasses.asdict(progress))
@@ -185,8 +208,10 @@ def train(task: Task, s: RunSettings, folder: pathlib.Path | None) -> Outcome:
     assert s.coordinator is None or hosts.group.store, "Declare it with @training_command."
     folder = folder if hosts.first() else None
     store = checkpoints.Checkpoints(folder / "checkpoints") if folder else None
-    state, progress = _begin(task, s, store)
+    state, best, progress = _begin(task, s, store)
     resumed, last = progress.step, min(s.epochs, s.stop_after or s.epochs) * task.rounds
+    if stopping.stalled(progress.history, task.best, s):
+        last = progress.rounds
     metrics = Metrics(s, folder, task.unit, progress.examples, s.epochs * task.examples)
     metrics.write(progress.history)
     scores = None
@@ -199,25 +224,31 @@ def train(task: Task, s: RunSettings, folder: pathlib.Path | None) -> Outcome:
             progress.seconds += took
             metrics.round(progress.step, round.examples, loss)
             if epoch_ended := progress.rounds % task.rounds == 0:
-                scores = _scores(task, task.engine.params(state))
-                metrics.epoch(_end_epoch(task, progress, scores), printed=not task.brief)
+                latest = _scores(task, task.engine.params(state))
+                metrics.epoch(_end_epoch(task, progress, latest), printed=not task.brief)
+                improved, stalled = _standing(task, s, progress)
+                if improved:  # Copied, since the next round overwrites them.
+                    scores = latest
+                    best = task.best and jax.tree.map(np.array, task.engine.params(state))
+                last = progress.rounds if stalled else last
             due = time.perf_counter() + took - saved >= s.checkpoint_seconds
             due |= progress.rounds == last or (
                 epoch_ended and s.checkpoint_epochs and not task.brief
             )
-            stopping, due = _agree(signals, due and store is not None)
-            if stopping or due:
-                _save(store, task.engine.params(state), progress)
+            signalled, due = _agree(signals, due and store is not None)
+            if signalled or due:
+                _save(store, _held(task, task.engine.params(state), best), progress)
                 metrics.write(progress.history)
                 saved = time.perf_counter()
-                stopping, _ = _agree(signals)
-            if stopping:
+                signalled, _ = _agree(signals)
+            if signalled:
                 metrics.close()
                 if store:
                     log.warning(f"Stopped, and saved step {progress.step}. Run again to resume.")
+            if signalled or progress.rounds == last:
                 break
             clock = time.perf_counter()
-    params = task.engine.params(state)
+    params = best if task.best else task.engine.params(state)
     if not hosts.first():
         raise hosts.Dismissed
     # A finished run is scored anew, since the test sets may have changed.
@@ -225,15 +256,16 @@ def train(task: Task, s: RunSettings, folder: pathlib.Path | None) -> Outcome:
 
 
 def summary(task: Task, s: RunSettings, outcome: Outcome) -> dict[str, Any]:
-    """The last epoch's metrics, with speed and time taken over the whole run."""
+    """The last or best epoch's metrics, with speed and time taken over the whole run."""
     history = outcome.progress.history
+    kept = history[stopping.best_epoch(history, task.best) - 1 if task.best else -1]
     seconds = sum(row["seconds"] for row in history)
     return {
-        **{name: history[-1][name] for name in ("epoch", "step", "loss")},
+        **{name: kept[name] for name in ("epoch", "step", "loss")},
         **outcome.scores,
         f"{task.unit}_per_second": len(history) * task.examples / seconds,
         "train_seconds": seconds,
         "resumed_from_step": outcome.resumed_from_step,
-        "finished": len(history) == s.epochs,
+        "finished": len(history) == s.epochs or stopping.stalled(history, task.best, s),
         **run_folder.environment(compiler.devices()),
     }

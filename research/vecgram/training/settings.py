@@ -69,6 +69,12 @@ class RunSettings(RecordSettings, HostSettings):
             raise VecgramError("--coordinator needs a --workdir.")
 
 
+class EarlyStopSettings(RunSettings):
+    patience: int = setting(
+        3, "Stop after so many epochs with no better development score; 0 is never.", low=0
+    )
+
+
 class SgdSettings(RunSettings):
     merge_every: int | None = setting(
         None,

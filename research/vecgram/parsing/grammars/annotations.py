@@ -7,9 +7,9 @@ categories find nothing to mark in a treebank that has others.
 import dataclasses
 from collections.abc import Callable, Iterable
 
+from vecgram.data.trees import Bracket, Tree, category
 from vecgram.errors import VecgramError, did_you_mean
 from vecgram.parsing.grammars.heads import head_of
-from vecgram.parsing.treebanks.trees import Bracket, Tree, category
 
 _FINITE = ("VBZ", "VBD", "VBP", "MD")
 _AUXILIARIES = dict.fromkeys("am is are was were be been being 'm 're 's".split(), "be")  # noqa: SIM905

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from vecgram.data.trees import Bracket, Tree
 from vecgram.parsing.grammars import annotations
 from vecgram.parsing.grammars.annotations import Node
-from vecgram.parsing.treebanks.trees import Bracket, Tree
 
 # A TOP stands for a whole child. It rewrites, through a chain of only children that may be empty,
 # to a TAG or to a PHRASE; a PHRASE and its PARTs shed one child at a time, towards the head.

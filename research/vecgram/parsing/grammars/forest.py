@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from vecgram.data.trees import Tree
 from vecgram.parsing.grammars.binarising import unbinarised
 from vecgram.parsing.grammars.grammar import Kind
-from vecgram.parsing.treebanks.trees import Tree
 
 # Children are counted from the sentence's first node, and are −1 where there is none.
 NODE = np.dtype(

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vecgram.data.trees import Tree, unescaped
 from vecgram.parsing.grammars.binarising import PART, PHRASE, START, TAG, Binariser, Symbol
 from vecgram.parsing.grammars.lexicon import Lexicon
-from vecgram.parsing.treebanks.trees import Tree, unescaped
 
 
 class Kind(NamedTuple):

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from vecgram.data.trees import unescaped
 from vecgram.parsing.grammars.signatures import folded, signatures
-from vecgram.parsing.treebanks.trees import unescaped
 
 RARE = 5  # Words seen at most this often stand in for the unknown.
 # Pseudo-counts of the broader estimate: for a signature, a word, and a word's place in the tree.

@@ -2,7 +2,7 @@
 
 import functools
 
-from vecgram.parsing.treebanks.trees import unescaped
+from vecgram.data.trees import unescaped
 
 _PUNCTUATION = {"``": '"', "''": '"', "--": "—", "...": "…"}
 _MARKS = str.maketrans("“”„‘’`–", "\"\"\"'''—")

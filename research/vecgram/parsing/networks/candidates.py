@@ -10,13 +10,13 @@ import numpy as np
 import tqdm
 
 from vecgram import archives, files
+from vecgram.data.trees import Tree
 from vecgram.parsing.grammars import forest
 from vecgram.parsing.grammars.forest import Forest
 from vecgram.parsing.grammars.grammar import Counted, Kind
 from vecgram.parsing.grammars.pcfg import Pcfg
 from vecgram.parsing.networks.models import CvgParser
 from vecgram.parsing.scores import scoring
-from vecgram.parsing.treebanks.trees import Tree
 
 _KIND, _FORMAT = "candidate trees", 1  # Raise it with any change to what the PCFG computes.
 

@@ -1,6 +1,5 @@
 """Training the recursive network and the CVG on the one loop."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -8,6 +7,7 @@ import jax
 import numpy as np
 
 from vecgram.data import user_code
+from vecgram.data.trees import Tree
 from vecgram.errors import VecgramError, log
 from vecgram.parsing.grammars.forest import Forest
 from vecgram.parsing.grammars.grammar import Counted
@@ -22,12 +22,12 @@ from vecgram.parsing.networks import (
 from vecgram.parsing.networks.models import CvgParser, RnnParser, Trained
 from vecgram.parsing.networks.network import Network
 from vecgram.parsing.networks.reranking import Pairs
-from vecgram.parsing.networks.words import Words, standardised
+from vecgram.parsing.networks.words import Words
 from vecgram.parsing.parsers import Conventions, Parser
 from vecgram.parsing.scores.scoring import bracket_scores, scored_f1
-from vecgram.parsing.treebanks.trees import Tree
 from vecgram.training import loop, metrics, objective
 from vecgram.training.replicas import Params
+from vecgram.vectors import lookup
 from vecgram.vectors.loading import load_vectors
 
 
@@ -57,17 +57,13 @@ def job(s: Any, train: Sequence[Tree], dev: Sequence[Tree]) -> Job:
     prints |= {} if function in objectives.BUILT_IN.values() else traced.fingerprints()
     given = None if s.vectors is None else load_vectors(s.vectors)
     sentences = [tree.words for tree in train]
-    words = Words.of(sentences, standardised(given), s.frozen, s.context)
-    digest = hashlib.sha256(repr(words.vectors.words).encode())
+    words = Words.of(sentences, lookup.standardised(given), s.frozen, s.context)
     if given:
-        digest.update(np.ascontiguousarray(given.matrix).data)
         if not (coverage := words.coverage(sentences)):
             raise VecgramError("No word of the training trees is in --vectors.")
         if s.progress:
             log.info(f"{coverage:.1%} of the training tokens have a vector.")
-    return Job(
-        s, train, dev, words, composition, traced, prints | {"word vectors": digest.hexdigest()}
-    )
+    return Job(s, train, dev, words, composition, traced, prints | lookup.fingerprint(given))
 
 
 def _network(job: Job, pairs: int, kinds: int, classes: int) -> Network:

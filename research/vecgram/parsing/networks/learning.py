@@ -6,20 +6,19 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import optax
 from jaxtyping import Array
 
 from vecgram.parsing.networks.network import WORD_WIDTH, Network
-from vecgram.parsing.networks.words import BOUNDARY, NOTHING, Tokens, Words
-from vecgram.training import loop, rows
+from vecgram.parsing.networks.words import Tokens, Words
+from vecgram.training import descent, loop
 from vecgram.training.objective import Objective
 from vecgram.training.replicas import Params, Replicas
+from vecgram.vectors.lookup import BOUNDARY, NOTHING
 
 _ROUND = 16  # Steps between merges of the replicas.
 _ROW_RATE = 10  # Times the network's, since a word has few steps to learn in.
-_SQUARES = 0.01  # AdaGrad's sum at the start.
 
 # (the network's parameters, its `read` of the tokens, the objective's parameters, the examples)
 # -> (the summed loss, the sentences)
@@ -34,28 +33,21 @@ class Step(NamedTuple):
 
 
 def _optimizer(s: Any) -> Any:
-    return optax.chain(optax.add_decayed_weights(s.l2), optax.scale_by_rss(_SQUARES))
+    return optax.chain(optax.add_decayed_weights(s.l2), optax.scale_by_rss(descent.SQUARES))
 
 
 def init(s: Any, network: Network, words: Words, own: Any) -> Params:
-    def dense(key: Array) -> Any:
-        inputs = jnp.zeros((1, words.vectors.matrix.shape[1])), jnp.zeros((1, 1, WORD_WIDTH))
-        weights = network.init(key, *inputs)
-        return {"network": weights, "squares": _optimizer(s).init(weights), "own": own}
-
+    inputs = np.zeros((1, words.vectors.matrix.shape[1]), "f"), np.zeros((1, 1, WORD_WIDTH), "f")
     table = np.random.default_rng([s.seed, 0]).normal(0, 0.1, (len(words.names), WORD_WIDTH))
     table[NOTHING] = 0
-    found = jax.device_get(jax.jit(dense)(jax.random.key(s.seed)))
-    return Params(
-        {"rows": np.float32(table)}, found | {"row_squares": np.zeros((len(table), 1), "f")}
-    )
+    weights = jax.jit(network.init)(jax.random.key(s.seed), *inputs)
+    return descent.start(weights, table, _optimizer(s), own)
 
 
 def descend(
     s: Any, network: Network, objective: Objective, loss: Loss, params: Params, step: Step, _: Any
 ) -> tuple[Params, Array]:
     """One step of AdaGrad on the mean loss plus λ/2·|θ|²."""
-    ids, table, dense = step.tokens.rows, params.tables["rows"], params.dense
     key = jax.random.key(step.seed)
 
     def total(weights: Any, gathered: Array, own: Any) -> tuple[Array, Array]:
@@ -63,21 +55,8 @@ def descend(
         read: Any = network.apply(weights, *inputs, method="read", rngs={"dropout": key})
         return loss(weights, read, own, step.examples)
 
-    trained = dense["network"], rows.gather(table, ids), dense["own"] and dense["own"][0]
-    (summed, count), gradient = jax.value_and_grad(total, (0, 1, 2), has_aux=True)(*trained)
-    of_weights, of_rows = jax.tree.map(lambda x: x / jnp.maximum(count, 1), gradient[:2])
-    updates, squares = _optimizer(s).update(of_weights, dense["squares"], trained[0])
-    of_rows *= (ids != NOTHING)[..., None]
-    row_squares = rows.add(dense["row_squares"], ids, jnp.square(of_rows).mean(-1, keepdims=True))
-    size = _ROW_RATE * step.rate * jax.lax.rsqrt(rows.gather(row_squares, ids) + _SQUARES)
-    dense = {
-        "network": jax.tree.map(lambda x, update: x - step.rate * update, trained[0], updates),
-        "squares": squares,
-        "own": objective.step_on_mean(dense["own"], gradient[2], count),
-        "row_squares": row_squares,
-    }
-    tables = {"rows": rows.add(table, ids, -size * of_rows)}
-    return Params(tables, dense), jnp.stack([summed, count])
+    rates = step.rate, _ROW_RATE * step.rate
+    return descent.descend(total, _optimizer(s), objective, params, step.tokens.rows, *rates)
 
 
 def task(

@@ -5,7 +5,6 @@ from typing import Any
 
 import jax
 import numpy as np
-from flax import traverse_util
 
 from vecgram.errors import VecgramError
 from vecgram.parsing import storage
@@ -16,6 +15,7 @@ from vecgram.parsing.networks.network import WORD_WIDTH, Composition, Network
 from vecgram.parsing.networks.reranking import Pairs
 from vecgram.parsing.networks.words import Words
 from vecgram.parsing.parsers import Conventions, Parser
+from vecgram.training import weights
 from vecgram.vectors.table import Vectors
 
 _SIZES = ("dim", "context", "hidden", "pairs", "kinds", "classes", "dropout")
@@ -44,17 +44,19 @@ def stored(model: CvgParser | RnnParser) -> storage.Stored:
         header |= {"candidates": model.candidates, "pcfg_weight": model.pcfg_weight}
     else:
         header |= {"classes": model.classes, "beam": model.beam}
-    weights = traverse_util.flatten_dict({"weights": trained.weights}, sep="/")
-    return header, {"vectors": words.vectors.matrix, "rows": trained.rows, **weights}
+    return header, {
+        "vectors": words.vectors.matrix,
+        "rows": trained.rows,
+        **weights.flat(trained.weights),
+    }
 
 
 def _fits(trained: Trained) -> bool:
     """The kernels trust these shapes."""
     inputs = trained.words.vectors.matrix.shape[1]
     example = np.zeros((1, inputs), np.float32), np.zeros((1, 1, WORD_WIDTH), np.float32)
-    wanted = jax.eval_shape(lambda: trained.network.init(jax.random.key(0), *example))
-    found, wanted = (jax.tree.map(lambda x: x.shape, x) for x in (trained.weights, wanted))
-    return found == wanted and trained.rows.shape == (len(trained.words.names), WORD_WIDTH)
+    fitting = weights.fit(trained.weights, lambda key: trained.network.init(key, *example))
+    return fitting and trained.rows.shape == (len(trained.words.names), WORD_WIDTH)
 
 
 def loaded(
@@ -72,10 +74,7 @@ def loaded(
     network = Network(**header["network"], composition=compositions.find(composition or "tanh"))
     compositions.fingerprints(network.composition, network.dim, network.pairs == 1)
     words = Words(Vectors(header["vectors"], arrays["vectors"]), header["rows"], network.context)
-    flat = {name: arrays[name] for name in arrays if name.startswith("weights/")}
-    trained = Trained(
-        network, words, traverse_util.unflatten_dict(flat, sep="/")["weights"], arrays["rows"]
-    )
+    trained = Trained(network, words, weights.nested(arrays), arrays["rows"])
     if own or network.composition is not Composition:
         if not (
             own and _fits(trained) and np.allclose(_probe(trained), header["probe"], atol=1e-4)

@@ -9,13 +9,13 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
+from vecgram.data.trees import Tree
 from vecgram.parsing.grammars.binarising import Binariser
 from vecgram.parsing.grammars.grammar import Kind
 from vecgram.parsing.networks import learning
 from vecgram.parsing.networks.network import Network
 from vecgram.parsing.networks.rnn import best_trees, padded, scored
 from vecgram.parsing.networks.words import Words
-from vecgram.parsing.treebanks.trees import Tree
 from vecgram.training import loop
 from vecgram.training.objective import Objective
 from vecgram.training.replicas import Params

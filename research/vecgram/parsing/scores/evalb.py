@@ -6,6 +6,8 @@ from typing import Any
 
 from vecgram import files
 from vecgram.data import sources
+from vecgram.data.treebank import read_trees, tree_files
+from vecgram.data.trees import Tree
 from vecgram.errors import VecgramError
 from vecgram.parsing.scores import breakdowns
 from vecgram.parsing.scores.parameter_files import Parameters, read_parameters
@@ -13,8 +15,6 @@ from vecgram.parsing.scores.parser_output import read_parses
 from vecgram.parsing.scores.scoring import Comparison, Scores, compare
 from vecgram.parsing.scores.significance import paired_test
 from vecgram.parsing.scores.strict_scoring import Dropped, compare_strictly
-from vecgram.parsing.treebanks.treebank import read_trees, tree_files
-from vecgram.parsing.treebanks.trees import Tree
 from vecgram.settings import REQUIRED, Settings, check_encoding, command, setting
 
 RESULTS_FORMAT = 1

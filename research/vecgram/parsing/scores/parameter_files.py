@@ -6,8 +6,8 @@ from typing import Any
 
 from vecgram import files
 from vecgram.data import sources
+from vecgram.data.treebank import read_text
 from vecgram.errors import VecgramError, did_you_mean
-from vecgram.parsing.treebanks.treebank import read_text
 
 Pairs = frozenset[tuple[str, str]]
 

@@ -5,16 +5,16 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from vecgram.errors import VecgramError
-from vecgram.parsing.scores.scoring import misalignment
-from vecgram.parsing.treebanks.treebank import (
+from vecgram.data.treebank import (
     as_items,
     in_memory,
     parse_brackets,
     read_texts,
     tree_files,
 )
-from vecgram.parsing.treebanks.trees import Bracket, Tree
+from vecgram.data.trees import Bracket, Tree
+from vecgram.errors import VecgramError
+from vecgram.parsing.scores.scoring import misalignment
 
 Texts = list[tuple[str, str]]  # Each file's text and name.
 

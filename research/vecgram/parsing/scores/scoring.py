@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from vecgram import items
+from vecgram.data.trees import Bracket, Tree, category, is_root, unescaped
 from vecgram.errors import VecgramError
-from vecgram.parsing.treebanks.trees import Bracket, Tree, category, is_root, unescaped
 
 PUNCTUATION = frozenset((",", ":", ".", "``", "''"))  # The tags that COLLINS.prm deletes.
 _SENTENCES = frozenset(("S", "SBAR", "SBARQ", "SINV", "SQ", "FRAG", "NP", "VP", "IP"))

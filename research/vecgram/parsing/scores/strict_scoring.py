@@ -6,10 +6,10 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from vecgram.data.trees import Tree
 from vecgram.errors import VecgramError
 from vecgram.parsing.scores.parameter_files import Pairs, Parameters
 from vecgram.parsing.scores.scoring import Comparison, Span, check_alignment
-from vecgram.parsing.treebanks.trees import Tree
 
 _QUOTES = ("'", '"', "/")  # The only words to which QUOTE_LABEL applies.
 

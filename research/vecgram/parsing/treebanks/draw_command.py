@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from vecgram import files
+from vecgram.data.treebank import read_trees, stream_trees, tree_files
+from vecgram.data.trees import Tree
 from vecgram.errors import VecgramError
 from vecgram.parsing.treebanks.drawing import as_svg, as_text
-from vecgram.parsing.treebanks.treebank import read_trees, stream_trees, tree_files
-from vecgram.parsing.treebanks.trees import Tree
 from vecgram.settings import Settings, command, setting
 
 

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from vecgram.data.trees import Bracket, Tree, unescaped
 from vecgram.errors import VecgramError
-from vecgram.parsing.treebanks.trees import Bracket, Tree, unescaped
 from vecgram.reports.tables import printable, width
 
 MAX_CHARACTERS = 20_000_000  # Of a text drawing, which grows as words times depth.
