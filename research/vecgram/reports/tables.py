@@ -1,5 +1,6 @@
 """Plain-text tables for the terminal."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from typing import Any
@@ -7,11 +8,20 @@ from typing import Any
 from vecgram.vectors.table import METHODS
 
 _UNPRINTABLE = ("Cc", "Cs", "Zl", "Zp")  # Controls, undecoded bytes, and Unicode's line ends.
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
 def printable(text: str) -> str:
     """`text` with control characters spelt out, so that a word cannot drive the terminal."""
     return "".join(ascii(c)[1:-1] if unicodedata.category(c) in _UNPRINTABLE else c for c in text)
+
+
+def inert(value: Any) -> Any:
+    """An apostrophe goes before text that a spreadsheet would run as a formula."""
+    if not isinstance(value, str) or _NUMBER.fullmatch(value):
+        return value
+    text = "\n".join(map(printable, value.split("\n")))
+    return f"'{text}" if re.match(r"\s*[-=+@]", text) else text
 
 
 def width(text: str) -> int:

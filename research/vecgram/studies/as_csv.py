@@ -2,11 +2,10 @@
 
 import csv
 import io
-import re
 from collections.abc import Mapping
 from typing import Any
 
-from vecgram.reports.tables import printable
+from vecgram.reports.tables import inert
 from vecgram.studies.findings import Report, Row
 
 _SETTING = ("rank", "planned", "finished", "seconds", "peak_bytes", "baseline")
@@ -20,15 +19,6 @@ _COLUMNS = (
     "verdict",
     "problems",
 )
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
-
-
-def _inert(value: Any) -> Any:
-    """An apostrophe goes before text that a spreadsheet would run as a formula."""
-    if not isinstance(value, str) or _NUMBER.fullmatch(value):
-        return value
-    text = "\n".join(map(printable, value.split("\n")))
-    return f"'{text}" if re.match(r"\s*[-=+@]", text) else text
 
 
 def _estimate(x: Mapping[str, Any] | None) -> list[Any]:
@@ -56,5 +46,5 @@ def comma_separated(report: Report) -> str:
             if x["setting"] == row["number"]
         )
         lines += [[*start, *_figures(row, name), problems] for name in report["scores"] or [""]]
-    csv.writer(text := io.StringIO()).writerows(map(_inert, line) for line in lines)
+    csv.writer(text := io.StringIO()).writerows(map(inert, line) for line in lines)
     return text.getvalue()
