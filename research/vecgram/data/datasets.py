@@ -60,6 +60,14 @@ DATASETS = {
         "rw/rw.txt",
     ),
     **{
+        f"sst-{part}": Dataset(
+            "https://nlp.stanford.edu/sentiment/trainDevTestTrees_PTB.zip",
+            "sha256:5c613a4f673fc74097d523a2c83f38e0cc462984d847b82c7aaf36b01cbbbfcc",
+            f"trees/{part}.txt",
+        )
+        for part in ("train", "dev", "test")
+    },
+    **{
         f"glove.6B.{dim}d": Dataset(_GLOVE, _GLOVE_DIGEST, f"glove.6B.{dim}d.txt")
         for dim in (50, 100, 200, 300)
     },
