@@ -35,10 +35,12 @@ def descend(
     ids: Int[Array, "*n"],
     rate: Float[Array, ""],
     row_rate: Float[Array, ""],
+    row_start: float = SQUARES,
 ) -> tuple[Params, Float[Array, "2"]]:
     """A step down the mean loss. Row 0 stays as it is.
 
     `optimizer` gives the direction alone, as `optax.scale_by_adam` does; `rate` scales it.
+    `row_start` is AdaGrad's first sum: it must be small where a step has many examples.
     """
     table, dense = params.tables["rows"], params.dense
     trained = dense["network"], rows.gather(table, ids), dense["own"] and dense["own"][0]
@@ -47,7 +49,7 @@ def descend(
     updates, squares = optimizer.update(of_weights, dense["squares"], trained[0])
     of_rows *= (ids != 0)[..., None]
     row_squares = rows.add(dense["row_squares"], ids, jnp.square(of_rows).mean(-1, keepdims=True))
-    size = row_rate * jax.lax.rsqrt(rows.gather(row_squares, ids) + SQUARES)
+    size = row_rate * jax.lax.rsqrt(rows.gather(row_squares, ids) + row_start)
     dense = {
         "network": jax.tree.map(lambda x, update: x - rate * update, trained[0], updates),
         "squares": squares,
