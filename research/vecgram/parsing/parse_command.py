@@ -1,22 +1,18 @@
 """The `parse` command: text in, a tree for each sentence out."""
 
-import codecs
-import io
 import itertools
 import os
 import pathlib
 import re
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import IO, Any
 
 from vecgram import files
-from vecgram.data import sources
+from vecgram.data import sources, streams
 from vecgram.errors import VecgramError, log
 from vecgram.parsing.parsers import Parse, Parser, split
 from vecgram.settings import CODE, REQUIRED, Settings, check_encoding, command, setting
 
-_BLOCK = 1 << 18  # Bytes parsed at a time: enough for batches of like length.
 _TREES = 20_000  # Held at a time.
 _DOUBTS = {  # Each is voiced once.
     re.compile(r"[a-z]{4}[,;?!](\s|$)|[a-z]{4}\.$"): "has punctuation joined to a word",
@@ -58,41 +54,10 @@ def open_parser(s: TextSettings) -> Parser:
     return s.run if isinstance(s.run, Parser) else load_parser(s.run, s.composition)
 
 
-def _lines(name: str, read: Callable[[int], bytes], encoding: str) -> Iterator[Lines]:
-    """The whole lines in what each `read` gives, so that a pipe is answered without waiting."""
-    decoder = codecs.getincrementaldecoder(encoding)("surrogateescape")
-    decode = io.IncrementalNewlineDecoder(decoder, translate=True).decode
-    held, numbers, block = [""], itertools.count(1), b"?"
-    while block:
-        with files.reporting_damage(name):
-            block = read(_BLOCK)
-        try:
-            *ended, rest = (
-                (decode(block, not block) + "\n" * (not block)).replace("\ufeff", "").split("\n")
-            )
-        except UnicodeError as error:
-            raise VecgramError(f"{name} is not {encoding} text: {error}") from None
-        if ended:
-            ended[0], held = "".join([*held, ended[0]]), []
-        held.append(rest)
-        lines = [(f"{name}, line {next(numbers)}", line) for line in ended]
-        for i, (where, line) in enumerate(lines):
-            if "\0" in line or files.UNDECODED.search(line):
-                yield lines[:i]
-                raise VecgramError(
-                    f"{where} is not {encoding} text. Name the file's encoding with "
-                    "--encoding (such as cp1252 or utf-16)."
-                )
-        yield lines
-
-
 def _blocks(s: TextSettings) -> Iterator[Lines]:
-    if s.input is None:
-        yield from _lines("Standard input", sys.stdin.buffer.read1, s.encoding)  # type: ignore[union-attr]
-    elif paths := sources.input_files(s.input):
-        for path in paths:
-            for name, file in files.members(path):
-                yield from _lines(name, file.read if path.is_file() else file.read1, s.encoding)  # type: ignore[attr-defined]
+    if s.input is None or sources.input_files(s.input):
+        for name, blocks in streams.inputs(s.input, s.encoding):
+            yield from ([(f"{name}, line {n}", line) for n, line in block] for block in blocks)
     else:
         numbered = ((f"Sentence {i}", line) for i, line in enumerate(s.input, 1))
         while block := list(itertools.islice(numbered, 2048)):
