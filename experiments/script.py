@@ -10,7 +10,7 @@ import signal
 import sys
 import textwrap
 from collections.abc import Callable
-from typing import Any
+from typing import IO, Any
 
 from vecgram import files, flags
 from vecgram.errors import VecgramError, log
@@ -61,6 +61,15 @@ def make_vectors(command: Callable[..., Any], s: Any) -> None:
         s.workdir, "vectors.npz" if getattr(s, "explicit", False) else "vectors.bin"
     )
     print(f"Wrote {words:,} vectors of {dimensions:,} dimensions to {path}")
+
+
+def output(s: Any) -> contextlib.AbstractContextManager[IO[bytes]]:
+    """The --output of a command that applies a --run to an --input, or else standard output."""
+    from vecgram.data import streams  # Most commands have no such flags.
+
+    streams.check_output(s)
+    standard = contextlib.nullcontext(sys.stdout.buffer)
+    return standard if s.output is None else files.atomic_write(s.output)
 
 
 def describe(error: BaseException) -> str:

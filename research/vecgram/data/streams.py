@@ -3,8 +3,11 @@
 import codecs
 import io
 import itertools
+import os
+import pathlib
 import sys
 from collections.abc import Callable, Iterator
+from typing import Any
 
 from vecgram import files
 from vecgram.data import sources
@@ -50,3 +53,11 @@ def inputs(source: files.PathLike | None, encoding: str) -> Iterator[tuple[str, 
     for path in sources.input_files(source):
         for name, file in files.members(path):
             yield name, _lines(name, file.read if path.is_file() else file.read1, encoding)  # type: ignore[attr-defined]
+
+
+def check_output(s: Any) -> None:
+    """Refuses an --output that cannot be written, or that is the --input or the --run's model."""
+    if s.output is not None:
+        run = pathlib.Path(s.run if isinstance(s.run, str | os.PathLike) else "").expanduser()
+        own = [path for path in (run, run / "model.npz", run / "run.json") if path.is_file()]
+        files.check_output(s.output, own + sources.input_files(s.input))

@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import pathlib
 import re
 from collections.abc import Iterator
 from typing import IO, Any
@@ -97,17 +96,10 @@ def write(s: ParseSettings, file: IO[bytes], block: list[list[Parse]]) -> None:
     file.flush()
 
 
-def check_output(s: ParseSettings) -> None:
-    run = pathlib.Path(s.run if isinstance(s.run, str | os.PathLike) else "").expanduser()
-    own = [path for path in (run, run / "model.npz", run / "run.json") if path.is_file()]
-    files.check_output(s.output, own + sources.input_files(s.input))
-
-
 @command(ParseSettings)
 def parse(s: ParseSettings) -> list[Any]:
     """Each sentence's tree or, with `k`, its list of (tree, score); also written to `output`."""
-    if s.output is not None:
-        check_output(s)
+    streams.check_output(s)
     found = [parses for block in parsed(s) for parses in block]
     if s.output is not None:
         with files.atomic_write(s.output) as file:
