@@ -18,6 +18,8 @@ COMMANDS = {
     "evaluate": "score vectors on word similarity and analogies",
     "query": "list a word's neighbours, or solve an analogy",
     "plot": "draw a two-dimensional map of words",
+    "tagger": "train SENNA's tagger for parts of speech, chunks or named entities",
+    "tag": "label each word of a text",
     "parser": "train a PCFG, a recursive network or a CVG on a treebank",
     "parse": "turn sentences into trees",
     "nearest": "list the phrases that a CVG finds most like a given one",

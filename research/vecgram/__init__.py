@@ -40,6 +40,9 @@ _HOMES = {
     "save_vectors": "vectors.writing",
     "svd": "embeddings.svd",
     "sweep": "launch.sweep",
+    "load_tagger": "tagging.model",
+    "tag": "tagging.tag_command",
+    "tagger": "tagging.command",
     "topics": "topic_models.command",
     "with_params": "training.objective",
     "word2vec": "embeddings.word2vec",
@@ -68,6 +71,9 @@ if TYPE_CHECKING:
     from vecgram.parsing.treebanks.draw_command import draw as draw
     from vecgram.reports.word_map import plot as plot
     from vecgram.studies.command import report as report
+    from vecgram.tagging.command import tagger as tagger
+    from vecgram.tagging.model import load_tagger as load_tagger
+    from vecgram.tagging.tag_command import tag as tag
     from vecgram.topic_models.command import topics as topics
     from vecgram.topic_models.mixing import mixtures as mixtures
     from vecgram.topic_models.storage import load_topics as load_topics

@@ -1,0 +1,1 @@
+"""SENNA's window tagger: parts of speech, chunks and named entities."""

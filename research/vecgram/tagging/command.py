@@ -1,0 +1,210 @@
+"""The `tagger` command: from labelled sentences to a tagger and a run's record."""
+
+import hashlib
+import itertools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from vecgram import files, items
+from vecgram.data.held_out import held_out
+from vecgram.errors import VecgramError, check_memory, log
+from vecgram.settings import decided
+from vecgram.tagging import lanes, learning, reading, scores
+from vecgram.tagging.features import Features
+from vecgram.tagging.model import Tagger, save_tagger
+from vecgram.tagging.network import Network
+from vecgram.tagging.reading import Sentence
+from vecgram.tagging.settings import MAIN, TaggerSettings
+from vecgram.tagging.tasks import Task
+from vecgram.training import compiler, loop, metrics, run_folder
+from vecgram.training.commands import training_command
+from vecgram.training.replicas import Params
+from vecgram.vectors import lookup
+from vecgram.vectors.loading import load_vectors
+
+MAX_TAGS = 2000  # Each word costs their square.
+_HOLD_OUT_FROM = 500  # Sentences. A tenth of fewer would choose an epoch by chance.
+_STRETCH = 100  # Sentences held out together: a few documents.
+
+
+class Data(NamedTuple):
+    train: dict[str, list[Sentence]]  # By task.
+    dev: list[Sentence]
+    test: dict[str, list[Sentence]]
+
+
+def _read(s: TaggerSettings) -> Data:
+    wanted = s.tasks()
+
+    def read(*sources: Any) -> dict[str, list[Sentence]]:
+        given = ((k, x) for k, x in zip(wanted, sources, strict=False) if x is not None)
+        return {name: reading.read_labelled(x, wanted[name], s.encoding) for name, x in given}
+
+    train, dev = read(s.train, *s.also_train), read(s.dev).get(MAIN, [])
+    test, main = read(s.test, *s.also_test), train[MAIN]
+    reading.check_features([*main, *dev, *test.get(MAIN, [])], len(main[0].features))
+    if s.dev is None and s.hold_out and len(main) >= _HOLD_OUT_FROM:
+        held = held_out(len(main), _STRETCH)
+        dev, train[MAIN] = (list(itertools.compress(main, x)) for x in (held, ~held))
+        texts = {tuple(sentence.words) for sentence in dev}
+        for name in list(train)[1:]:  # A further task may be another column of the same file.
+            train[name] = [x for x in train[name] if tuple(x.words) not in texts] or train[name]
+        if s.progress:
+            log.info(f"Held out {len(dev):,} of {len(main):,} sentences for development.")
+    if s.patience and not dev:
+        raise VecgramError("--patience needs development sentences; give --dev.")
+    return Data(train, dev, test)
+
+
+def _tasks(s: Any, data: Data) -> tuple[dict[str, Task], list[np.ndarray]]:
+    """The tasks, and the tags of each one's training tokens."""
+    tasks, tags = {}, []
+    for name, sentences in data.train.items():
+        tasks[name], found = Task.of(sentences, s.scheme)
+        tags.append(found)
+        if (count := len(tasks[name].tags)) > MAX_TAGS:
+            raise VecgramError(
+                f"{sentences[0].source} has {count:,} distinct tags, and {MAX_TAGS:,} is the "
+                "limit. Is --label_column right?"
+            )
+        if tasks[name].spelling:
+            reading.check_chunk_labels(data.test.get(name, []) + data.dev * (name == MAIN))
+    return tasks, tags
+
+
+def _examples(
+    s: Any, features: Features, data: Data, tags: Sequence[np.ndarray]
+) -> tuple[list[learning.Examples], int]:
+    """Each task's, and the number of sentences that were cut into pieces."""
+    lengths = [[len(x.words) for x in sentences] for sentences in data.train.values()]
+    long = [x for part in data.train.values() for x in part if len(x.words) > s.max_length]
+    if long:
+        log.warning(
+            f"{len(long):,} sentence(s) over --max_length={s.max_length} are trained on in "
+            f"pieces. The first is at {long[0].where()}."
+        )
+    parts = [lanes.pieces(x, s.max_length) for x in lengths]
+    width = max(int(sizes.max()) for _, sizes in parts)
+    packed = [lanes.pack(*part, width + -width % 8) for part in parts]
+    return list(map(learning.Examples, map(features.ids, data.train.values()), tags, packed)), len(
+        long
+    )
+
+
+def _fingerprint(*parts: Sequence[Sentence]) -> str:
+    digest = hashlib.sha256()
+    for sentences in parts:
+        plain = [[*map(tuple, (x.words, *x.features, x.labels))] for x in sentences]
+        digest.update(repr(plain).encode())
+    return digest.hexdigest()
+
+
+def _test(model: Tagger, name: str, data: Data) -> tuple[dict[str, Any], list[list[str]]]:
+    """A task's scores and labels on its test sentences."""
+    test, train = data.test[name], data.train[name]
+    found = model.labels(test, name)
+    results = model.tasks[name].scores(test, found) | {"sentences": len(test)}
+    seen = {word for sentence in train for word in sentence.words}
+    new = [[word not in seen for word in sentence.words] for sentence in test]
+    if any(map(any, new)):
+        sides = [x.labels for x in test], found
+        kept = (
+            [list(itertools.compress(*x)) for x in zip(side, new, strict=True)] for side in sides
+        )
+        results["accuracy_on_new_words"] = scores.accuracy(*kept).value
+    known, wanted = ({x for sentence in part for x in sentence.labels} for part in (train, test))
+    if unknown := sorted(wanted - known):
+        log.info(f"Test labels that training lacks are scored too: {', '.join(unknown[:10])}.")
+    prefix = "test" if name == MAIN else f"{name}_test"
+    return {f"{prefix}_{key}": value for key, value in results.items()}, found
+
+
+def _coverage(features: Features, data: Data) -> dict[str, float]:
+    parts = {"train": data.train[MAIN], "dev": data.dev, "test": data.test.get(MAIN)}
+    texts = {name: [x.words for x in part] for name, part in parts.items() if part}
+    return {f"{name}_coverage": features.coverage(text) for name, text in texts.items()}
+
+
+def _fit(s: Any, data: Data, run: run_folder.RunFolder | None) -> Tagger:
+    tasks, tags = _tasks(s, data)
+    given = None if s.vectors is None else load_vectors(s.vectors)
+    sentences = [sentence for part in data.train.values() for sentence in part]
+    features = Features.of(s, sentences, lookup.standardised(given))
+    results: dict[str, Any] = _coverage(features, data) if given else {}
+    if given and not results["train_coverage"]:
+        raise VecgramError("No word of the training sentences is in --vectors.")
+    if given and s.progress:
+        log.info(f"{results['train_coverage']:.1%} of the training tokens have a vector.")
+    weights = s.dim * (len(features.names) + 3 * (2 * s.window + 1) * s.hidden)
+    check_memory(4 * weights * (2 + 2 * s.replicas))
+    examples, cut = _examples(s, features, data, tags)
+    prints = {"training sentences": _fingerprint(*data.train.values())}
+    prints |= {"development sentences": _fingerprint(data.dev)} | lookup.fingerprint(given)
+    if run:
+        run.claim(s, prints)
+    counts = tuple(len(task.tags) for task in tasks.values())
+    network, score = (
+        Network(s.dim, s.window, s.hidden, s.activation, counts, s.dropout),
+        tasks[MAIN].headline,
+    )
+
+    def tagger(params: Params) -> Tagger:
+        # Copies, since the loop's parameters are views of memory that it goes on to overwrite.
+        trained = jax.tree.map(np.array, (params.dense["network"], params.tables["rows"]))
+        return Tagger(network, features, tasks, s.columns(), *trained, settings=s)
+
+    def evaluate(params: Params) -> dict[str, Any]:
+        found = tasks[MAIN].scores(data.dev, tagger(params).labels(data.dev))
+        return {f"dev_{score}": found[score]} if data.dev else {}
+
+    task = learning.task(
+        s, network, features, examples, evaluate, f"dev_{score}" if data.dev else None
+    )
+    outcome = loop.train(task, s, run.path if run else None)
+    model = tagger(outcome.params)
+    model.history = outcome.progress.history
+    model.results = loop.summary(task, s, outcome) | results
+    model.results |= {
+        "train_sentences": len(data.train[MAIN]),
+        "dev_sentences": len(data.dev),
+        "cut_sentences": cut,
+        "train_fingerprint": prints["training sentences"],
+    }
+    return model
+
+
+def _with_defaults(s: TaggerSettings, data: Data) -> Any:
+    tokens = sum(len(sentence.words) for sentence in data.train[MAIN])
+    # One replica takes seconds, and more would leave each too few steps.
+    replicas = compiler.default_replicas() if s.coordinator else 1
+    return decided(s, {"replicas": replicas, "tokens_per_step": max(1, min(512, tokens // 256))})
+
+
+@training_command(TaggerSettings)
+def tagger(s: TaggerSettings) -> Tagger:
+    """Trains SENNA's window tagger. Without a `workdir` nothing is saved."""
+    compiler.use_all_cores()
+    metrics.check_tensorboard(s)
+    with run_folder.open_run(s.workdir, "tagger") as run:
+        if run:
+            s = run.inherit(s)
+            run.check(s)
+        data = _read(s)
+        model, predicted = _fit(_with_defaults(s, data), data, run), {}
+        for name in data.test:
+            results, predicted[name] = _test(model, name, data)
+            model.results |= results
+        if run:
+            save_tagger(model, run.path / "model.npz")
+            for name in model.tasks:
+                path = run.path / ("test.predicted" if name == MAIN else f"{name}.test.predicted")
+                if name in predicted:
+                    files.write_text(path, "".join("\n".join(x) + "\n\n" for x in predicted[name]))
+                else:  # It may be an earlier epoch's.
+                    path.unlink(missing_ok=True)
+            run.finish(model.results)
+    model.results = items.plain(model.results)
+    return model

@@ -1,0 +1,144 @@
+"""How a file with a word a line is laid out, judged by its first lines."""
+
+import collections
+import csv
+import itertools
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from vecgram.data import tables
+from vecgram.data.tables import Line
+from vecgram.errors import VecgramError
+
+_SAMPLE = 1000  # Lines.
+_SEPARATORS = "\t ;|,"
+_WORD = re.compile(r"(word|token)s?|form|text")
+_LABEL = re.compile(r"(\w+[ _-])?(label|tag)s?|gold")
+_ANNOTATION = re.compile(r"[ux]?pos|chunks?|ner?|entity|i?ob|bio")
+_SENTENCE = re.compile(r"(sent|sentence)([ _-]?(#|id|idx|no|number))?")
+_CONLLU = re.compile(r"\d+(-\d+|\.\d+)?(\t[^\t]+){9}")
+
+
+class Wanted(NamedTuple):
+    """Columns as the flags number them, from 1. None is for the file to decide."""
+
+    word: int | None = None
+    features: tuple[int, ...] | None = None
+    label: int | None = None
+    count: int | None = None  # Text to tag has no label, and this many features.
+
+
+class Layout(NamedTuple):
+    """Columns count from 0."""
+
+    width: int
+    word: int
+    features: tuple[int, ...]
+    label: int | None
+    separator: str = "\t"
+    quoted: bool = False  # As spreadsheets write CSV.
+    heading: int = 0  # The number of the header's line.
+    sentence: int | None = None  # A column that numbers the sentences.
+    conllu: bool = False
+
+
+def fields(line: str, separator: str, quoted: bool) -> list[str]:
+    """Less the empty ones at the end, so that an empty row has none."""
+    if separator == " " or (quoted and '"' in line):
+        return tables.split(line, separator)
+    line = line.rstrip(f" \t{separator}")
+    return [field.strip(" \t") for field in line.split(separator)] if line else []
+
+
+def _quoted(lines: Sequence[str], separator: str) -> bool:
+    """Whether quotes enclose fields. In CoNLL's own files a quote is a word like any other."""
+    try:
+        rows = [next(csv.reader([x], delimiter=separator, strict=True)) for x in lines if '"' in x]
+    except csv.Error:
+        return False
+    return separator != " " and not any("\t" in field for row in rows for field in row)
+
+
+def _dialect(lines: Sequence[str]) -> tuple[str, bool, int]:
+    """The first separator that cuts about as many lines alike as any does; its quoting; width."""
+    found = []
+    for separator in _SEPARATORS:
+        quoted = _quoted(lines, separator)
+        rows = [fields(line, separator, quoted) for line in lines]
+        widths = collections.Counter(len(row) for row in rows if len(row) > 1)
+        width, count = widths.most_common(1)[0] if widths else (1, 0)
+        found.append((count, (separator, quoted, width)))
+    most = max(count for count, _ in found)
+    if 2 * most < sum(bool(line.strip(_SEPARATORS)) for line in lines):
+        return "\t", False, 1
+    return next(dialect for count, dialect in found if count >= 0.8 * most)
+
+
+def _column(names: Sequence[str], pattern: re.Pattern[str]) -> int | None:
+    """The last of that name."""
+    return max((i for i, name in enumerate(names) if pattern.fullmatch(name)), default=None)
+
+
+def _is_header(names: Sequence[str]) -> bool:
+    others = (_column(names, pattern) for pattern in (_LABEL, _ANNOTATION, _SENTENCE))
+    return _column(names, _WORD) is not None and any(i is not None for i in others)
+
+
+def _from_header(names: Sequence[str]) -> Layout:
+    word, sentence = _column(names, _WORD) or 0, _column(names, _SENTENCE)
+    others = [i for i, name in enumerate(names) if i not in (word, sentence) and name]
+    others = [i for i in others if names[i] not in ("id", "index")]
+    label = _column(names, _LABEL)
+    label = max(others, default=None) if label is None else label
+    return Layout(len(names), word, tuple(others), label, sentence=sentence)
+
+
+def plain(width: int) -> Layout:
+    return Layout(width, 0, tuple(range(1, width)), width - 1 if width > 1 else None)
+
+
+def chosen(where: str, own: Layout, wanted: Wanted) -> Layout:
+    """The file's `own` layout, whose `features` are all that could be one, as the flags want it."""
+    word = own.word if wanted.word is None else wanted.word - 1
+    label = own.label if wanted.label is None else wanted.label - 1
+    features = tuple(i for i in own.features if i not in (word, label))
+    if wanted.count is not None:
+        features, label = tuple(i for i in own.features if i > word or own.heading), None
+    elif label is None:
+        raise VecgramError(f"{where}: expected a word and its label, in columns.")
+    elif not own.heading:
+        features = tuple(i for i in features if word < i < label)
+    if wanted.features is not None:
+        features = tuple(i - 1 for i in wanted.features)
+    features = features[: wanted.count]
+    if len(features) < (wanted.count or 0):
+        raise VecgramError(
+            f"{where} has {len(features)} feature column(s) after the word, and the tagger was "
+            f"trained with {wanted.count}."
+        )
+    if (last := max(word, label or 0, *features)) >= own.width:
+        raise VecgramError(f"{where} has {own.width} column(s), and so no column {last + 1}.")
+    if label in (word, *features):
+        raise VecgramError(f"{where}: column {label + 1} cannot be both the label and an input.")
+    return own._replace(word=word, features=features, label=label)
+
+
+def sample(lines: Iterable[Line]) -> list[Line]:
+    """The first lines, from the first that is not empty."""
+    return list(itertools.islice(itertools.dropwhile(lambda x: not x[1].strip(), lines), _SAMPLE))
+
+
+def own_layout(sample: Sequence[Line]) -> Layout:
+    """The layout that the first lines show."""
+    # Comments have no columns. A word # has, but so have the lines around it.
+    lines = [line for _, line in sample if line.strip() and not line.startswith("#")]
+    if lines and 2 * sum(bool(_CONLLU.fullmatch(line)) for line in lines) > len(lines):
+        return Layout(10, 1, (), 3, conllu=True)
+    separator, quoted, width = _dialect(lines or [line for _, line in sample])
+    dialect: dict[str, Any] = {"separator": separator, "quoted": quoted}
+    for number, line in sample[: tables.MAX_HEADING]:
+        names = [field.lower() for field in fields(line, separator, quoted)]
+        if len(names) == width and _is_header(names):
+            return _from_header(names)._replace(heading=number, **dialect)
+    return plain(width)._replace(**dialect)

@@ -1,0 +1,80 @@
+"""The window network of Collobert et al. (2011), section 3.3.1, with an output layer per task."""
+
+from typing import Any
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float
+
+from vecgram.tagging.crf import Chain
+
+
+def windows(
+    words: Float[Array, "*B T d"], first: Bool[Array, "*B T"], padding: Float[Array, "d"], side: int
+) -> Float[Array, "*B T window*d"]:
+    """Each word with `side` neighbours on either hand, and `padding` beyond its sentence."""
+    width, before = first.shape[-1], [(0, 0)] * (first.ndim - 1)
+    words = jnp.pad(words, [*before, (side, side), (0, 0)])
+    first = jnp.pad(first, [*before, (side, side)], constant_values=True)
+
+    def neighbour(at: int) -> Array:
+        outside = jnp.zeros_like(first[..., :width])
+        for between in range(min(at, side) + 1, max(at, side) + 1):
+            outside |= first[..., between : between + width]
+        return jnp.where(outside[..., None], padding, words[..., at : at + width, :])
+
+    return jnp.concatenate([neighbour(at) for at in range(2 * side + 1)], -1)
+
+
+class Network(nn.Module):
+    """All tasks share the table and the hidden layer, as in their section 5.2.
+
+    A word's features are summed where the paper joins them. That costs no accuracy, and the
+    hidden layer does not grow with their number.
+    """
+
+    dim: int
+    window: int
+    hidden: int
+    activation: str
+    tags: tuple[int, ...]  # How many each task has.
+    dropout: float = 0.0
+
+    def setup(self) -> None:
+        small = nn.initializers.variance_scaling(0.25, "fan_in", "normal")
+        self.project = nn.Dense(self.dim, use_bias=False, kernel_init=small)
+        self.padding = self.param("padding", nn.initializers.zeros, (self.dim,))
+        self.drop = nn.Dropout(self.dropout)
+        self.layer = nn.Dense(self.hidden)
+        self.outputs = [nn.Dense(count) for count in self.tags]
+        self.chains = [
+            self.param(f"chain_{i}", nn.initializers.zeros, (count + 1, count + 1))
+            for i, count in enumerate(self.tags)
+        ]
+
+    def __call__(
+        self,
+        vectors: Float[Array, "*B T D"],
+        rows: Float[Array, "R *B T d"],
+        first: Bool[Array, "*B T"],
+        task: int,
+        training: bool = False,
+    ) -> tuple[Float[Array, "*B T K"], Array]:
+        """The tags' scores f, and the task's transitions, as `chain` takes them."""
+        words = self.drop(sum(rows, self.project(vectors)), not training)
+        joined = windows(jax.lax.optimization_barrier(words), first, self.padding, self.window)
+        hidden = getattr(jax.nn, self.activation)(self.layer(joined.reshape(first.size, -1)))
+        f = self.outputs[task](self.drop(hidden, not training))
+        return f.reshape(*first.shape, -1), self.chains[task]
+
+    @nn.nowrap
+    def start(self, key: Array, vector_size: int) -> Any:
+        """The first weights."""
+        inputs = jnp.zeros((1, vector_size)), jnp.zeros((1, 1, self.dim)), jnp.ones(1, bool)
+        return self.init(key, method=lambda x: [x(*inputs, i) for i in range(len(self.tags))])
+
+
+def chain(matrix: Float[Array, "K+1 K+1"]) -> Chain:
+    """The last row and column are for a sentence's two ends."""
+    return Chain(matrix[:-1, :-1], matrix[-1, :-1], matrix[:-1, -1])

@@ -1,0 +1,69 @@
+"""The `tag` command: text in, and a label for each word out."""
+
+import os
+from collections.abc import Iterator
+from typing import IO, Any, NamedTuple
+
+from vecgram import files
+from vecgram.data import sources, streams
+from vecgram.errors import VecgramError
+from vecgram.settings import check_encoding, command
+from vecgram.tagging import unlabelled
+from vecgram.tagging.reading import Sentence
+from vecgram.tagging.settings import TagSettings
+
+
+class Tagged(NamedTuple):
+    sentence: Sentence
+    labels: list[str]
+    separator: str  # Of the output's columns.
+
+
+def _open_tagger(run: Any) -> Any:
+    from vecgram.tagging.model import Tagger, load_tagger  # `--help` needs no JAX.
+
+    if not isinstance(run, Tagger | str | os.PathLike):
+        raise VecgramError(f"--run must be a path or a tagger, not {type(run).__name__}.")
+    return run if isinstance(run, Tagger) else load_tagger(run)
+
+
+def _blocks(s: TagSettings, tagger: Any) -> Iterator[tuple[list[Sentence], str]]:
+    wanted, given = tagger.wanted(s.task), s.columns()
+    if given.features is not None and len(given.features) != wanted.count:
+        raise VecgramError(f"--feature_columns must name {wanted.count} column(s) for this task.")
+    wanted = wanted._replace(**{k: x for k, x in given._asdict().items() if x is not None})
+    if s.input is not None and not sources.input_files(s.input):
+        yield unlabelled.from_memory(s.input, wanted.count), "\t"
+        return
+    format = "columns" if s.format == "auto" and any(given) else s.format
+    for name, blocks in streams.inputs(s.input, s.encoding):
+        yield from unlabelled.from_stream(name, blocks, format, wanted, tagger.tasks[s.task].tags)
+
+
+def tagged(s: TagSettings) -> Iterator[list[Tagged]]:
+    """The input's sentences, a block at a time."""
+    check_encoding(s.encoding)
+    tagger = _open_tagger(s.run)
+    for sentences, separator in _blocks(s, tagger):
+        labels = tagger.labels(sentences, s.task)
+        yield [Tagged(*pair, separator) for pair in zip(sentences, labels, strict=True)]
+
+
+def write(file: IO[bytes], block: list[Tagged]) -> None:
+    """Each word's columns and then its label, as conlleval reads them."""
+    for sentence, labels, separator in block:
+        starts = map(separator.join, sentence.rows) if sentence.rows else sentence.words
+        lines = (f"{start}{separator}{x}\n" for start, x in zip(starts, labels, strict=True))
+        file.write(("".join(lines) + "\n").encode())
+    file.flush()
+
+
+@command(TagSettings)
+def tag(s: TagSettings) -> list[list[tuple[str, str]]]:
+    """Each sentence's (word, label) pairs; also written to `output`."""
+    streams.check_output(s)
+    found = [sentence for block in tagged(s) for sentence in block]
+    if s.output is not None:
+        with files.atomic_write(s.output) as file:
+            write(file, found)
+    return [list(zip(x.sentence.words, x.labels, strict=True)) for x in found]
