@@ -14,16 +14,17 @@ import vecgram
 from vecgram.reports.tables import table
 from vecgram.settings import Settings, setting
 
-from . import counts, parsing, sweeps, topics, word2vec
+from . import counts, language_models, parsing, sweeps, topics, word2vec
 from .harness import ROOT, Bench
 
 JOBS = word2vec.JOBS | counts.JOBS | topics.JOBS | parsing.JOBS | sweeps.JOBS
+JOBS |= language_models.JOBS
 
 
 class BenchmarkSettings(Settings):
     data: str = setting(
         str(ROOT.parent / "shared" / "data"),
-        "The folder with corpora/, wordsim/, analogy/, classification/ and treebanks/.",
+        "The folder with corpora/, lm/, wordsim/, analogy/, classification/ and treebanks/.",
     )
     job: Any = setting((), f"Run only this. Repeatable. One of: {', '.join(JOBS)}.")
     seeds: int = setting(3, "Our runs of each job.", low=1)

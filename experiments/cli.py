@@ -10,6 +10,7 @@ COMMANDS = {
     "demo": "a short tour that needs no download",
     "word2vec": "train skip-gram or CBOW, with a built-in objective or your own",
     "glove": "train GloVe, Swivel, or your own loss on co-occurrence counts",
+    "senna": "train vectors by ranking windows of text, as SENNA does",
     "svd": "make vectors from counts or PPMI, explicit or by SVD",
     "cooccur": "count which words occur together, in Stanford GloVe's formats",
     "topics": "fit LDA or LSA to documents",
@@ -18,8 +19,13 @@ COMMANDS = {
     "evaluate": "score vectors on word similarity and analogies",
     "query": "list a word's neighbours, or solve an analogy",
     "plot": "draw a two-dimensional map of words",
+    "lm": "train an n-gram model, Bengio's network or the log-bilinear model",
+    "score": "give sentences' probabilities under a language model",
+    "sample": "draw sentences from a language model",
     "tagger": "train SENNA's tagger for parts of speech, chunks or named entities",
     "tag": "label each word of a text",
+    "classifier": "train a text classifier: a bag of words, pooled vectors or an LSTM",
+    "classify": "give new texts their labels",
     "parser": "train a PCFG, a recursive network or a CVG on a treebank",
     "parse": "turn sentences into trees",
     "nearest": "list the phrases that a CVG finds most like a given one",
@@ -35,7 +41,7 @@ def main() -> None:
     name = sys.argv[1] if len(sys.argv) > 1 else "--help"
     if name in ("-h", "--help", "help"):
         print("usage: vecgram COMMAND --flag=value ...\n")
-        print("\n".join(f"  {command:10}{text}" for command, text in COMMANDS.items()))
+        print("\n".join(f"  {command:12}{text}" for command, text in COMMANDS.items()))
         print("\n`vecgram COMMAND --help` lists a command's flags.")
     elif name == "--version":
         print("vecgram", importlib.metadata.version("vecgram"))

@@ -14,6 +14,7 @@ from vecgram.embeddings.glove.settings import GloveSettings
 from vecgram.embeddings.settings import Word2VecSettings
 from vecgram.embeddings.svd import SvdSettings
 from vecgram.flags import parse
+from vecgram.language_models.settings import LmSettings, SampleSettings, ScoreSettings
 from vecgram.parsing.nearest_phrases import NearestSettings
 from vecgram.parsing.parse_command import ParseSettings
 from vecgram.parsing.scores.evalb import EvalbSettings
@@ -36,6 +37,9 @@ SETTINGS = {
     "cooccur": CooccurSettings,
     "topics": TopicSettings,
     "mixtures": MixtureSettings,
+    "lm": LmSettings,
+    "score": ScoreSettings,
+    "sample": SampleSettings,
     "parser": ParserSettings,
     "parse": ParseSettings,
     "nearest": NearestSettings,

@@ -17,12 +17,17 @@ _HOMES = {
     "Tree": "data.trees",
     "Vectors": "vectors.table",
     "bag_of_words": "data.bags",
+    "classifier": "classification.command",
+    "classify": "classification.classify_command",
     "convert": "vectors.conversion",
     "cooccur": "data.cooccurrence",
     "draw": "parsing.treebanks.draw_command",
     "evalb": "parsing.scores.evalb",
     "evaluate": "vectors.evaluation",
     "glove": "embeddings.glove.command",
+    "load_classifier": "classification.storage",
+    "lm": "language_models.command",
+    "load_lm": "language_models.storage",
     "load_topics": "topic_models.storage",
     "load_vectors": "vectors.loading",
     "mixtures": "topic_models.mixing",
@@ -38,6 +43,9 @@ _HOMES = {
     "read_trees": "data.treebank",
     "report": "studies.command",
     "save_vectors": "vectors.writing",
+    "sample": "language_models.using",
+    "score": "language_models.using",
+    "senna": "embeddings.senna.command",
     "svd": "embeddings.svd",
     "sweep": "launch.sweep",
     "load_tagger": "tagging.model",
@@ -50,6 +58,9 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from vecgram.classification.classify_command import classify as classify
+    from vecgram.classification.command import classifier as classifier
+    from vecgram.classification.storage import load_classifier as load_classifier
     from vecgram.data.bags import bag_of_words as bag_of_words
     from vecgram.data.cooccurrence import cooccur as cooccur
     from vecgram.data.corpus import Corpus as Corpus
@@ -58,10 +69,15 @@ if TYPE_CHECKING:
     from vecgram.data.treebank import read_trees as read_trees
     from vecgram.data.trees import Tree as Tree
     from vecgram.embeddings.glove.command import glove as glove
+    from vecgram.embeddings.senna.command import senna as senna
     from vecgram.embeddings.svd import svd as svd
     from vecgram.embeddings.word2vec import word2vec as word2vec
     from vecgram.errors import Diverged as Diverged
     from vecgram.errors import VecgramError as VecgramError
+    from vecgram.language_models.command import lm as lm
+    from vecgram.language_models.storage import load_lm as load_lm
+    from vecgram.language_models.using import sample as sample
+    from vecgram.language_models.using import score as score
     from vecgram.launch.sweep import sweep as sweep
     from vecgram.parsing.command import parser as parser
     from vecgram.parsing.nearest_phrases import nearest as nearest

@@ -20,7 +20,7 @@ from vecgram.training.settings import HOST_FLAGS
 FORMAT = 1
 _LIBRARIES = ("vecgram", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy")
 _RESULTS = ("results.json", "vectors.bin", "vectors.npz", "topics.tsv", "model.npz", "test.parsed")
-_OUTPUTS = ("run.flags", "metrics.jsonl", "checkpoints", "items.npz", *_RESULTS)
+_OUTPUTS = ("run.flags", "metrics.jsonl", "checkpoints", "items.npz", "model.arpa", *_RESULTS)
 # Their defaults depend on the machine, so a resumed run takes them from its record.
 _INHERITED = ("replicas", "tokens_per_step", "cells_per_step")
 
