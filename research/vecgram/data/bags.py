@@ -15,7 +15,7 @@ from vecgram.data.stop_words import find_stop_words, stop_word_files
 from vecgram.errors import VecgramError
 from vecgram.settings import command, decided, setting
 
-WEIGHTINGS = ("counts", "presence", "tfidf", "log_entropy")
+WEIGHTINGS = ("counts", "presence", "tfidf", "log_tfidf", "log_entropy")
 
 
 class BagSettings(DocumentSettings):
@@ -87,23 +87,52 @@ class Bags:
             self.words, self.ids[places], np.searchsorted(places, self.starts), self.reading
         )
 
+    def _ids_in(self, words: list[str]) -> np.ndarray:
+        index = dict(zip(words, range(len(words)), strict=True))
+        return np.array([index.get(word, -1) for word in self.words], np.int32)[self.ids]
+
     def over(self, words: list[str]) -> "Bags":
         """The same documents over another vocabulary."""
-        index = {word: i for i, word in enumerate(words)}
-        ids = np.array([index.get(word, -1) for word in self.words], np.int32)[self.ids]
+        if words == self.words:
+            return self
+        ids = self._ids_in(words)
         return Bags(words, ids, self.starts, self.reading).keeping(ids >= 0)
+
+    def ngrams(self, order: int, words: list[str] | None = None) -> "Bags":
+        """Over `words` and their runs of up to `order`, such as "not good".
+
+        No run spans two documents, or a word that is left out.
+        """
+        words = self.words if words is None else words
+        if order == 1:
+            return self.over(words)
+        names, found = list(words), np.full((len(self.ids), order), -1, np.int32)
+        found[:, 0] = self._ids_in(words)
+        follows = np.roll(found[:, 0], 1) >= 0
+        follows[self.starts[self.starts < len(follows)]] = False
+        for n in range(1, order):  # Column n holds the run of n + 1 words that ends at each token.
+            before = np.roll(found[:, n - 1], 1).astype(np.int64)
+            at = np.flatnonzero(follows & (before >= 0) & (found[:, 0] >= 0))
+            keys, ids = np.unique(before[at] * len(words) + found[at, 0], return_inverse=True)
+            found[at, n] = len(names) + ids
+            pairs = zip(*(x.tolist() for x in np.divmod(keys, len(words))), strict=True)
+            names += [f"{names[run]} {names[last]}" for run, last in pairs]
+        padded = Bags(names, found.ravel(), self.starts * order, self.reading)
+        return padded.keeping(padded.ids >= 0)
 
     def weighted(self, weighting: str, weights: np.ndarray | None = None) -> Any:
         """`counts` under one of WEIGHTINGS. New documents take the old ones' `word_weights`.
 
-        tf-idf is tf · log(N/df), and log-entropy is log(1 + tf) · (1 − H/log N). Both scale each
-        document to length 1.
+        tfidf is tf · log(N/df), log_tfidf is (1 + log tf) · (1 + log((1 + N)/(1 + df))), and
+        log_entropy is log(1 + tf) · (1 − H/log N). These three scale each document to length 1.
         """
         if weighting not in WEIGHTINGS:
             raise VecgramError(f"The weighting must be one of {', '.join(WEIGHTINGS)}.")
         if weighting in ("counts", "presence"):
             return self.counts.sign() if weighting == "presence" else self.counts
         matrix = self.counts.log1p() if weighting == "log_entropy" else self.counts.copy()
+        if weighting == "log_tfidf":
+            matrix.data = 1 + np.log(matrix.data)
         matrix.data *= (self.word_weights(weighting) if weights is None else weights)[
             matrix.indices
         ]
@@ -112,11 +141,13 @@ class Bags:
         return matrix
 
     def word_weights(self, weighting: str) -> np.ndarray:
-        """[words]: log(N/df), or 1 − H/log N with H the entropy of a word over the documents."""
+        """[words]: each word's factor in `weighted`. H is its entropy over the documents."""
         counts, size = self.counts, len(self.words)
         documents = np.count_nonzero(np.diff(self.starts))
         if weighting == "tfidf":
             return np.log(documents / np.maximum(1, np.bincount(counts.indices, minlength=size)))
+        if weighting == "log_tfidf":
+            return 1 + np.log((1 + documents) / (1 + np.bincount(counts.indices, minlength=size)))
         if weighting != "log_entropy" or documents < 2:
             return np.ones(size)
         shares = counts.data / np.bincount(self.ids, minlength=size)[counts.indices]

@@ -16,6 +16,7 @@ from vecgram.settings import REQUIRED, no_files, redefault, setting
 _MANY_FILES = 20
 
 # How a model's documents were read: their "document" and "column", for new ones to follow.
+# A "text_name" is a column to take only where a table has it.
 Reading = dict[str, Any]
 
 
@@ -54,7 +55,7 @@ class DocumentSettings(TextSettings):
     )
 
 
-def _lines(texts: Iterable[str]) -> Iterator[str]:
+def whole_lines(texts: Iterable[str]) -> Iterator[str]:
     rest: list[str] = []
     for text in texts:
         first, *others = text.split("\n")
@@ -87,13 +88,13 @@ def _unit(paths: list[pathlib.Path], s: Any, like: Reading) -> str:
 
 
 def _in_files(
-    paths: list[pathlib.Path], reader: TextReader, s: Any, unit: str, column: Any
+    paths: list[pathlib.Path], reader: TextReader, s: Any, unit: str, column: Any, usual: str
 ) -> Iterator[str]:
     told = False
     for name, file in files.all_members(paths):
-        lines = _lines(reader.texts(name, file))
+        lines = whole_lines(reader.texts(name, file))
         if unit == "row" or (_is_table(name) and not s.document):
-            yield from columns.read_column(name, list(lines), column, s)
+            yield from columns.read_column(name, list(lines), column, s, usual)
             continue
         if not told and not s.document and unit != "line":
             log.info(f"Each {unit} is a document; see --document.")
@@ -104,22 +105,32 @@ def _in_files(
             yield from _paragraphs(lines) if unit == "paragraph" else lines
 
 
+def report_repairs(reader: TextReader) -> None:
+    if reader.repairs:
+        log.warning(f"Bad bytes replaced by U+FFFD: {reader.repairs:,} repair(s).")
+
+
+def read_documents(
+    s: DocumentSettings, like: Reading, reader: TextReader
+) -> tuple[Iterator[Any], Reading]:
+    """Each document's text or tokens, and how they were read."""
+    if isinstance(s.corpus, str | os.PathLike):
+        paths = sources.find_files(s.corpus)
+        unit, column = _unit(paths, s, like), like.get("column") if s.column is None else s.column
+        documents = _in_files(paths, reader, s, unit, column, like.get("text_name", ""))
+        return documents, {"document": unit, "column": None if column is None else str(column)}
+    if s.column is not None:
+        raise VecgramError("--column is for files. Of data in memory, pass the column itself.")
+    return iter(check_lines(s.corpus)), {}
+
+
 def encode_documents(s: DocumentSettings, like: Reading) -> tuple[Store, Reading]:
     """A store with a line for each document, empty ones included, and how they were read."""
     if isinstance(s.corpus, Corpus):
         return s.corpus.store, {}
-    reader, reading = text_reader(s), {}
-    if isinstance(s.corpus, str | os.PathLike):
-        paths = sources.find_files(s.corpus)
-        unit, column = _unit(paths, s, like), like.get("column") if s.column is None else s.column
-        documents = _in_files(paths, reader, s, unit, column)
-        reading = {"document": unit, "column": None if column is None else str(column)}
-    elif s.column is not None:
-        raise VecgramError("--column is for files. Of data in memory, pass the column itself.")
-    else:
-        documents = iter(check_lines(s.corpus))
+    reader = text_reader(s)
+    documents, reading = read_documents(s, like, reader)
     lines = (text.replace("\n", " ") if isinstance(text, str) else text for text in documents)
     encoded = Store.temporary(reader.read_lines(lines), lambda: reader.repairs)
-    if encoded.repairs:
-        log.warning(f"Bad bytes replaced by U+FFFD: {encoded.repairs:,} repair(s).")
+    report_repairs(reader)
     return encoded, reading

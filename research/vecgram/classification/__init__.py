@@ -1,0 +1,1 @@
+"""Text classification: bags of words, pooled vectors and an LSTM."""

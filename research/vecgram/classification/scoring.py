@@ -1,0 +1,91 @@
+"""Accuracy, F1 and the confusion matrix, from [documents, labels] truth values."""
+
+import csv
+import dataclasses
+import io
+from typing import Any
+
+import numpy as np
+
+from vecgram import items
+from vecgram.reports.tables import inert, table
+
+NONE = "(none)"
+
+
+def _percent(part: Any, whole: Any) -> Any:
+    return 100 * part / np.maximum(whole, 1)
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Confusion:
+    """A part's true labels beside the predicted ones."""
+
+    names: list[str]
+    truth: np.ndarray  # [documents, labels]
+    predicted: np.ndarray  # Likewise.
+    multiple: bool
+
+    def by_class(self) -> dict[str, dict[str, Any]]:
+        """Precision, recall and F1 in percent, for each label that is ever true or predicted."""
+        right, true, given = (
+            x.sum(0) for x in (self.truth & self.predicted, self.truth, self.predicted)
+        )
+        return {
+            self.names[i]: {
+                "precision": float(_percent(right[i], given[i])),
+                "recall": float(_percent(right[i], true[i])),
+                "f1": float(_percent(2 * right[i], true[i] + given[i])),
+                "documents": int(true[i]),
+            }
+            for i in np.flatnonzero(true + given)
+        }
+
+    def scores(self, part: str, test_set: str) -> dict[str, Any]:
+        """Accuracy asks for all of a document's labels. F1 is micro-averaged."""
+
+        def ratio(a: np.ndarray, b: np.ndarray) -> items.Scored:
+            return items.scored(float(_percent(a.sum(), b.sum())), "ratio", 100 * a, b, test_set)
+
+        exact = (self.truth == self.predicted).all(1)
+        found: dict[str, Any] = {"accuracy": ratio(exact, np.ones(len(exact)))}
+        if self.multiple:
+            right, true, given = (
+                x.sum(1) for x in (self.truth & self.predicted, self.truth, self.predicted)
+            )
+            found["f1"] = ratio(2 * right, true + given)
+            found["precision"] = float(_percent(right.sum(), given.sum()))
+            found["recall"] = float(_percent(right.sum(), true.sum()))
+        each = [row["f1"] for row in self.by_class().values()]
+        found["macro_f1"] = sum(each) / max(1, len(each))
+        return {f"{part}_{name}": value for name, value in found.items()}
+
+    def matrix(self) -> tuple[list[str], np.ndarray]:
+        """The labels, and how often the row's was true where the column's was predicted.
+
+        With several labels a document, each that was missed is shared among those given in error.
+        A last row and column hold the errors that have no such partner.
+        """
+        missed, extra = self.truth & ~self.predicted, self.predicted & ~self.truth
+        counts = np.diag(np.append((self.truth & self.predicted).sum(0), 0.0))
+        for i in np.flatnonzero((missed | extra).any(1)):
+            rows, columns = (np.flatnonzero(x[i]).tolist() or [-1] for x in (missed, extra))
+            counts[np.ix_(rows, columns)] += 1 / len(columns) if missed[i].any() else 1
+        used = np.flatnonzero(counts.sum(0) + counts.sum(1))
+        return [[*self.names, NONE][i] for i in used], counts[np.ix_(used, used)]
+
+    def _rows(self, form: str) -> list[list[str]]:
+        rows = [["label", "precision", "recall", "f1", "documents"]]
+        for name, row in self.by_class().items():
+            *shares, documents = row.values()
+            rows.append([name, *(f"{x:{form}}" for x in shares), str(documents)])
+        return rows
+
+    def __repr__(self) -> str:
+        return table(self._rows(".1f"))
+
+    def as_tsv(self) -> str:
+        text = io.StringIO()
+        writer = csv.writer(text, delimiter="\t", lineterminator="\n")
+        writer.writerows(map(inert, row) for row in self._rows(".4f"))
+        return text.getvalue()

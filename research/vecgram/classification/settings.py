@@ -1,0 +1,146 @@
+"""The settings of the three classifiers."""
+
+from typing import Any
+
+from vecgram.data import sources
+from vecgram.data.bags import WEIGHTINGS, BagSettings
+from vecgram.data.documents import DocumentSettings
+from vecgram.errors import VecgramError
+from vecgram.settings import REQUIRED, changed, decided, no_files, redefault, setting
+from vecgram.training.settings import EarlyStopSettings
+
+ENOUGH = 500  # Training texts. A tenth of fewer is too noisy to choose an epoch by.
+_NETWORK = (
+    *("vectors", "frozen", "dim", "hidden", "pooling", "dropout", "word_dropout", "max_length"),
+    *("learning_rate", "row_rate", "batch_size", "epochs", "patience", "stop_after", "replicas"),
+    *("tensorboard", "coordinator"),
+)
+_USED_BY = {
+    "bow": ("weighting", "ngrams", "loss", "cost"),
+    "pooled": _NETWORK,
+    "lstm": (*_NETWORK, "bidirectional"),
+}
+_DEFAULTS: dict[str, dict[str, Any]] = {
+    "bow": {},
+    "pooled": {"pooling": "mean", "epochs": 20},
+    "lstm": {"pooling": "max", "epochs": 10},
+}
+
+
+def _data(default: Any, help: str, trains: bool = True) -> Any:
+    return setting(default, help, kind=object, identity=False, trains=trains)
+
+
+def _shared(name: str) -> Any:
+    return redefault(BagSettings, name, BagSettings.__dataclass_fields__[name].default)
+
+
+class ClassifierSettings(EarlyStopSettings):
+    train: Any = _data(
+        REQUIRED,
+        "Labelled texts: a CSV or TSV table, JSON lines, fastText's format, labelled trees, or a "
+        "folder with a folder of files for each label.",
+    )
+    dev: Any = _data(None, "Labelled texts by which to choose the epoch and the settings.")
+    test: Any = _data(None, "Labelled texts to score at the end.", trains=False)
+    hold_out: bool | None = setting(
+        None,
+        f"Use a tenth of --train for --dev. Default: for a network with {ENOUGH} texts or more.",
+        kind=bool,
+    )
+    model: str = setting("bow", "A bag of words, pooled vectors or an LSTM.", choices=(*_USED_BY,))
+    plot: Any = setting(
+        None, "Draw the confusion matrix in this .png, .svg or .pdf file.", kind=object, writes=True
+    )
+
+    column: Any = redefault(DocumentSettings, "column", None)
+    label_column: Any = setting(
+        None,
+        "A table's column of labels, by name or by number from 1; or several columns of 0 and 1, "
+        "joined by commas. Default: as its names and rows show.",
+        kind=object,
+        identity=False,
+        reads=no_files,
+    )
+    multilabel: bool | None = setting(
+        None, "Whether a text has any number of labels. Default: as the labels show.", kind=bool
+    )
+    relabel: Any = setting(
+        None,
+        "Rename labels, as in 1=bad,2=bad,3=,4=good. An empty name leaves the label out.",
+        kind=object,
+        identity=False,
+        reads=no_files,
+    )
+    separator: str | None = _shared("separator")
+    header: bool | None = _shared("header")
+    encoding: str = _shared("encoding")
+    errors: str = _shared("errors")
+    tokenizer: Any = _shared("tokenizer")
+    stop_words: Any = _shared("stop_words")
+    min_count: int = _shared("min_count")
+    max_words: int | None = _shared("max_words")
+
+    weighting: str = setting("log_tfidf", "Bag of words: of the counts.", choices=WEIGHTINGS)
+    ngrams: int = setting(1, "Bag of words: also count runs of up to so many words.", low=1, high=8)
+    loss: str = setting(
+        "hinge", "Bag of words: an SVM, or logistic regression.", choices=("hinge", "logistic")
+    )
+    cost: float = setting(
+        1.0, "Bag of words: C, the weight of the loss against ½|w|².", low=1e-6, high=1e6
+    )
+
+    vectors: Any = setting(
+        None,
+        "Word vectors: a file, a run's folder or a published set's name.",
+        kind=object,
+        identity=False,
+        reads=sources.vector_files,
+    )
+    frozen: bool = setting(False, "Do not train the words that have a vector.")
+    dim: int = setting(64, "The size of a word's trainable vector.", low=1, high=4096)
+    hidden: int = setting(
+        64, "Units of each LSTM, or of a layer after pooling, where 0 is none.", low=0, high=4096
+    )
+    pooling: str | None = setting(
+        None,
+        "Over a text's words or states. Default: mean for pooled, max for lstm.",
+        kind=str,
+        choices=("mean", "max", "last"),
+    )
+    bidirectional: bool = setting(True, "LSTM: a second one reads from right to left.")
+    max_length: int = setting(
+        5000, "Networks read only so many words of a text. Cuts are counted.", low=1, high=100_000
+    )
+    dropout: float = setting(0.3, "The share of features to drop.", low=0, high=0.95)
+    word_dropout: float = setting(0.2, "The share of words to blank.", low=0, high=0.95)
+    learning_rate: float = setting(0.003, "Adam's rate at the start. It falls to 0.", low=0)
+    row_rate: float = setting(1.0, "AdaGrad's rate for the words' vectors, likewise.", low=0)
+    batch_size: int | None = setting(
+        None,
+        "Texts in a replica's step, on average. Default: 16, or fewer for little data.",
+        kind=int,
+        low=1,
+        high=4096,
+    )
+    epochs: Any = redefault(
+        EarlyStopSettings, "epochs", None, "Passes at most. Default: 20 for pooled, 10 for lstm."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        others = {name for names in _USED_BY.values() for name in names} - {*_USED_BY[self.model]}
+        if unused := changed(self, sorted(others)):
+            raise VecgramError(f"--{unused[0]} has no effect on --model={self.model}.")
+        if self.frozen and self.vectors is None:
+            raise VecgramError("--frozen needs --vectors.")
+        if self.hold_out and self.dev is not None:
+            raise VecgramError("Give --dev or --hold_out, not both.")
+        if self.model == "pooled" and self.pooling == "last":
+            raise VecgramError("--pooling=last is for --model=lstm.")
+        if self.model == "lstm" and self.hidden == 0:
+            raise VecgramError("An LSTM needs --hidden of at least 1.")
+
+
+def with_defaults(s: ClassifierSettings) -> Any:
+    return decided(s, _DEFAULTS[s.model])
