@@ -46,6 +46,34 @@ def sklearn_svd(matrix: str, rank: int) -> None:
     print(np.sqrt(1 - values @ values / np.square(loaded.data).sum(dtype=np.float64)))
 
 
+def sklearn_svm(train: str, test: str, output: str, workers: int) -> None:
+    import gzip
+
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.svm import LinearSVC
+
+    def read(path: str) -> list[tuple[str, ...]]:
+        with gzip.open(path, "rt") as file:
+            return list(zip(*(line.split("\t", 1) for line in file), strict=True))
+
+    (labels, texts), words = read(train), TfidfVectorizer(sublinear_tf=True)
+    matrix, new = words.fit_transform(texts), words.transform(read(test)[1])
+    if not any("," in label for label in labels):
+        found = LinearSVC(random_state=0).fit(matrix, labels).predict(new)
+    else:
+        import joblib
+        from sklearn.multiclass import OneVsRestClassifier
+        from sklearn.preprocessing import MultiLabelBinarizer
+
+        coder, model = MultiLabelBinarizer(), OneVsRestClassifier(LinearSVC(), n_jobs=workers)
+        with joblib.parallel_config("threading"):  # LIBLINEAR releases the GIL.
+            model.fit(matrix, coder.fit_transform(label.split(",") for label in labels))
+        scores = model.decision_function(new)
+        chosen = (scores > 0) | (scores == scores.max(1, keepdims=True))  # As we do: one at least.
+        found = map(",".join, coder.inverse_transform(chosen))
+    pathlib.Path(output).write_text("".join(f"{label}\n" for label in found))
+
+
 def tomotopy_lda(texts: str, seed: int, workers: int) -> None:
     import tomotopy
 
