@@ -4,18 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from vecgram import files
 from vecgram.data import user_code
 from vecgram.data.cooccurrence import Cooccurrence, open_counts
+from vecgram.embeddings import running
 from vecgram.embeddings.glove import cells, objectives, step
 from vecgram.embeddings.glove.defaults import with_defaults
 from vecgram.embeddings.glove.settings import GloveSettings
 from vecgram.embeddings.trained import TrainedVectors, combined
 from vecgram.errors import VecgramError, check_memory
-from vecgram.training import compiler, loop, metrics, objective, rows, run_folder
+from vecgram.training import compiler, loop, metrics, objective, rows
 from vecgram.training.commands import training_command
 from vecgram.training.replicas import Params, Replicas
-from vecgram.vectors import evaluation, writing
+from vecgram.vectors import evaluation
 from vecgram.vectors.table import Vectors
 
 
@@ -58,11 +58,6 @@ def _task(
         batches = cells.Runs(s, counts)
         one_step = compiler.program(step.step_runs, s, step.SETTINGS, traced)
 
-    def evaluate(params: Params) -> dict[str, Any]:
-        return (
-            evaluation.run_scores(_vectors(s, counts.words, params), tests, s) if any(tests) else {}
-        )
-
     return loop.Task(
         engine=Replicas(one_step, _totals(counts, traced), s.replicas),
         init=lambda: init(s, traced, len(counts.words)),
@@ -70,7 +65,7 @@ def _task(
         rounds=batches.rounds,
         examples=batches.examples,
         unit="cells",
-        evaluate=evaluate,
+        evaluate=running.scorer(s, tests, lambda params: _vectors(s, counts.words, params)),
         advice="Try a lower --learning_rate, and check that the objective is always finite.",
     )
 
@@ -85,35 +80,21 @@ def glove(s: GloveSettings) -> TrainedVectors:
     if not {"center", "context"} <= set(traced.needs):
         raise VecgramError("The objective must use `center` and `context`.")
     tests = evaluation.read_tests(s)
-    with run_folder.open_run(s.workdir, "glove") as run:
-        if run:
-            s = run.inherit(s)
-            run.check(s)
+    with running.opened(s, "glove") as (run, s):
         counts, s = open_counts(s)
         s = with_defaults(s, "seen" in traced.needs, len(counts.words), counts.cells)
         copies = 2 * (s.replicas or 1) if compiler.on_cpu() else 1
         check_memory(8 * len(counts.words) * s.dim * copies * (1 + (s.adagrad == "component")))
-        if run:
-            files.check_words(counts.words)
-            own = traced.fingerprints() if s.objective not in list(objectives.BUILT_IN) else {}
-            run.claim(s, {"table of counts": counts.fingerprint} | own)
-        task = _task(s, counts, traced, tests)
-        outcome = loop.train(task, s, run.path if run else None)
-        results = loop.summary(task, s, outcome) | {
+        fingerprints = {"table of counts": counts.fingerprint}
+        running.claim(run, s, counts.words, fingerprints, traced, objectives.BUILT_IN)
+        facts = {
             "vocabulary": len(counts.words),
             "cells": counts.cells,
             "counts_fingerprint": counts.fingerprint,
         }
-        tables, own_params = outcome.params.tables, outcome.params.dense["own"]
-        vectors = TrainedVectors(
-            _vectors(s, counts.words, outcome.params),
-            s,
-            results,
-            outcome.progress.history,
-            {name: table[:, : s.dim] for name, table in tables.items()},
-            own_params[0] if own_params else None,
-        )
-        if run:
-            writing.save_vectors(vectors, run.path / "vectors.bin")
-            run.finish(results)
-    return vectors
+
+        def learned(params: Params) -> running.Learned:
+            vectors = _vectors(s, counts.words, params)
+            return running.Learned(vectors, running.unpadded(s, params), params.dense["own"])
+
+        return running.train(run, s, _task(s, counts, traced, tests), facts, learned)

@@ -1,0 +1,140 @@
+"""The steps that word2vec, GloVe and SENNA share, from a run's folder to its vectors.bin."""
+
+import contextlib
+import hashlib
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vecgram import files
+from vecgram.data.corpus import Corpus, open_corpus
+from vecgram.embeddings.trained import TrainedVectors
+from vecgram.errors import VecgramError, log
+from vecgram.training import loop, objective, run_folder
+from vecgram.training.replicas import Params
+from vecgram.training.run_folder import RunFolder
+from vecgram.vectors import evaluation, writing
+from vecgram.vectors.loading import load_vectors
+from vecgram.vectors.table import Vectors
+
+
+@contextlib.contextmanager
+def opened(s: Any, command: str) -> Iterator[tuple[RunFolder | None, Any]]:
+    """The run's folder, and the settings with what a resumed run takes from its record."""
+    with run_folder.open_run(s.workdir, command) as run:
+        if run:
+            s = run.inherit(s)
+            run.check(s)
+        yield run, s
+
+
+def corpus_of_windows(s: Any) -> Corpus:
+    corpus = open_corpus(s)
+    if corpus.tokens == corpus.lines:
+        raise VecgramError(
+            "No line of the corpus has two tokens, so there is nothing to learn from. Text "
+            "without spaces needs another --tokenizer."
+        )
+    if s.progress:
+        log.info(
+            f"{corpus.tokens:,} tokens in {corpus.lines:,} lines; {len(corpus.words):,} words "
+            f"make up {corpus.counts.sum() / corpus.tokens:.1%} of them."
+        )
+    return corpus
+
+
+def given_vectors(s: Any) -> Vectors | None:
+    if s.vectors is None:
+        return None
+    try:
+        given = load_vectors(s.vectors)
+    except files.BadBytes as error:  # Here --encoding is the corpus's.
+        raise VecgramError(f"{error} Do that with `vecgram convert` first.") from None
+    if given.matrix.shape[1] != s.dim:
+        raise VecgramError(
+            f"--vectors has {given.matrix.shape[1]} dimensions and --dim is {s.dim}: they differ."
+        )
+    return given
+
+
+class Start(NamedTuple):
+    """The corpus's words that have a given vector, as written or else in lower case."""
+
+    known: np.ndarray
+    vectors: np.ndarray
+
+    @classmethod
+    def of(cls, given: Vectors | None, corpus: Corpus) -> "Start":
+        if given is None:
+            return cls(np.zeros(0, int), np.zeros(0))
+        index = given.index
+        found = np.array([index.get(word, index.get(word.lower(), -1)) for word in corpus.words])
+        known = np.flatnonzero(found >= 0)
+        if not len(known):
+            raise VecgramError("--vectors has none of the corpus's words.")
+        log.info(f"Starting {len(known):,} of {len(corpus.words):,} words from the given vectors.")
+        return cls(known, given.matrix[found[known]])
+
+    def record(self, corpus: Corpus) -> tuple[dict[str, str], dict[str, Any]]:
+        """The fingerprints of a run on `corpus`, and what its results say of both."""
+        own = hashlib.sha256(b"".join(x.tobytes() for x in self)).hexdigest()
+        return {"corpus": corpus.store.fingerprint, "starting vectors": own}, {
+            "tokens": corpus.tokens,
+            "vocabulary": len(corpus.words),
+            "repairs": corpus.repairs,
+            "started_words": len(self.known),
+            "corpus_fingerprint": corpus.store.fingerprint,
+            "vectors_fingerprint": own if len(self.known) else None,
+        }
+
+
+def claim(
+    run: RunFolder | None,
+    s: Any,
+    words: list[str],
+    fingerprints: dict[str, str],
+    traced: objective.Objective,
+    built_in: Mapping[str, Any],
+) -> None:
+    """Records the run's identity, of which a user's objective is a part."""
+    if run:
+        files.check_words(words)
+        run.claim(
+            s, fingerprints | ({} if s.objective in list(built_in) else traced.fingerprints())
+        )
+
+
+def scorer(
+    s: Any, tests: evaluation.Tests, vectors: Callable[[Params], Vectors]
+) -> Callable[[Params], dict[str, Any]]:
+    return lambda params: evaluation.run_scores(vectors(params), tests, s) if any(tests) else {}
+
+
+class Learned(NamedTuple):
+    vectors: Vectors
+    tables: Mapping[str, np.ndarray]
+    own: Any  # The objective's (parameters, optimiser state), or ().
+
+
+def unpadded(s: Any, params: Params) -> dict[str, np.ndarray]:
+    return {name: table[:, : s.dim] for name, table in params.tables.items()}
+
+
+def train(
+    run: RunFolder | None,
+    s: Any,
+    task: loop.Task,
+    facts: dict[str, Any],
+    learned: Callable[[Params], Learned],
+) -> TrainedVectors:
+    """Trains, and writes the vectors and the results, `facts` among them."""
+    outcome = loop.train(task, s, run.path if run else None)
+    results = loop.summary(task, s, outcome) | facts
+    vectors, tables, own = learned(outcome.params)
+    history = outcome.progress.history
+    trained = TrainedVectors(vectors, s, results, history, tables, own[0] if own else None)
+    if run:
+        writing.save_vectors(trained, run.path / "vectors.bin")
+        run.finish(results)
+    return trained
