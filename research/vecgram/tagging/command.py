@@ -138,8 +138,8 @@ def _fit(s: Any, data: Data, run: run_folder.RunFolder | None) -> Tagger:
         raise VecgramError("No word of the training sentences is in --vectors.")
     if given and s.progress:
         log.info(f"{results['train_coverage']:.1%} of the training tokens have a vector.")
-    weights = s.dim * (len(features.names) + 3 * (2 * s.window + 1) * s.hidden)
-    check_memory(4 * weights * (2 + 2 * s.replicas))
+    floats = s.dim * (len(features.names) + 3 * (2 * s.window + 1) * s.hidden)
+    check_memory(4 * floats * (2 + 2 * s.replicas))
     examples, cut = _examples(s, features, data, tags)
     prints = {"training sentences": _fingerprint(*data.train.values())}
     prints |= {"development sentences": _fingerprint(data.dev)} | lookup.fingerprint(given)
@@ -153,8 +153,8 @@ def _fit(s: Any, data: Data, run: run_folder.RunFolder | None) -> Tagger:
 
     def tagger(params: Params) -> Tagger:
         # Copies, since the loop's parameters are views of memory that it goes on to overwrite.
-        trained = jax.tree.map(np.array, (params.dense["network"], params.tables["rows"]))
-        return Tagger(network, features, tasks, s.columns(), *trained, settings=s)
+        weights, table = jax.tree.map(np.array, (params.dense["network"], params.tables["rows"]))
+        return Tagger(network, features, tasks, s.columns(), weights, table, s)
 
     def evaluate(params: Params) -> dict[str, Any]:
         found = tasks[MAIN].scores(data.dev, tagger(params).labels(data.dev))
@@ -179,7 +179,7 @@ def _fit(s: Any, data: Data, run: run_folder.RunFolder | None) -> Tagger:
 def _with_defaults(s: TaggerSettings, data: Data) -> Any:
     tokens = sum(len(sentence.words) for sentence in data.train[MAIN])
     # One replica takes seconds, and more would leave each too few steps.
-    replicas = compiler.default_replicas() if s.coordinator else 1
+    replicas = compiler.default_replicas(much_data=False)
     return decided(s, {"replicas": replicas, "tokens_per_step": max(1, min(512, tokens // 256))})
 
 

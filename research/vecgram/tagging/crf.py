@@ -73,4 +73,4 @@ def viterbi(f: Scores, chain: Chain, first: Marks) -> Int[Array, "T"]:
         return (jnp.argmax(word[0] + jnp.where(word[1], 0, chain.transitions.T[following])),) * 2
 
     _, deltas = lax.scan(forward, jnp.zeros(f.shape[1]), (_with_ends(f, chain, first), first))
-    return lax.scan(backward, 0, (deltas, jnp.append(first[1:], True)), reverse=True)[1]
+    return lax.scan(backward, jnp.int32(0), (deltas, jnp.append(first[1:], True)), reverse=True)[1]

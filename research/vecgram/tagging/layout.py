@@ -26,7 +26,7 @@ class Wanted(NamedTuple):
     word: int | None = None
     features: tuple[int, ...] | None = None
     label: int | None = None
-    count: int | None = None  # Text to tag has no label, and this many features.
+    needed: int | None = None  # Text to tag has no label, and this many features.
 
 
 class Layout(NamedTuple):
@@ -103,7 +103,7 @@ def chosen(where: str, own: Layout, wanted: Wanted) -> Layout:
     word = own.word if wanted.word is None else wanted.word - 1
     label = own.label if wanted.label is None else wanted.label - 1
     features = tuple(i for i in own.features if i not in (word, label))
-    if wanted.count is not None:
+    if wanted.needed is not None:
         features, label = tuple(i for i in own.features if i > word or own.heading), None
     elif label is None:
         raise VecgramError(f"{where}: expected a word and its label, in columns.")
@@ -111,11 +111,11 @@ def chosen(where: str, own: Layout, wanted: Wanted) -> Layout:
         features = tuple(i for i in features if word < i < label)
     if wanted.features is not None:
         features = tuple(i - 1 for i in wanted.features)
-    features = features[: wanted.count]
-    if len(features) < (wanted.count or 0):
+    features = features[: wanted.needed]
+    if len(features) < (wanted.needed or 0):
         raise VecgramError(
             f"{where} has {len(features)} feature column(s) after the word, and the tagger was "
-            f"trained with {wanted.count}."
+            f"trained with {wanted.needed}."
         )
     if (last := max(word, label or 0, *features)) >= own.width:
         raise VecgramError(f"{where} has {own.width} column(s), and so no column {last + 1}.")

@@ -48,7 +48,8 @@ def summed_loss(
     for task, key in enumerate(jax.random.split(jax.random.key(batch.seed), len(network.tags))):
         first, tags = batch.first[task], jnp.maximum(batch.tags[task], 0)
         inputs = batch.vectors[task], rows[task], first, task, True
-        f, transitions = network.apply(weights, *inputs, rngs={"dropout": key})
+        found: Any = network.apply(weights, *inputs, rngs={"dropout": key})
+        f, transitions = found
         if model == "crf":
             sentence_losses = jax.vmap(crf.sentence_losses, (0, 0, None, 0))
             losses = sentence_losses(f, tags, chain(transitions), first)

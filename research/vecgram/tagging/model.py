@@ -68,12 +68,12 @@ class Tagger:
         if task not in self.tasks:
             raise VecgramError(f"--task must be one of {', '.join(self.tasks)}, not {task!r}.")
         if task != MAIN:
-            return Wanted(self.columns.word, (), count=0)
-        return self.columns._replace(label=None, count=self.features.columns)
+            return Wanted(self.columns.word, (), needed=0)
+        return self.columns._replace(label=None, needed=self.features.columns)
 
     def tag(self, sentences: Iterable[Any], task: str = MAIN) -> list[list[str]]:
         """Each word's label. A sentence is a string, a list of words, or one of (word, feature)."""
-        return self.labels(unlabelled.from_memory(sentences, self.wanted(task).count or 0), task)
+        return self.labels(unlabelled.from_memory(sentences, self.wanted(task).needed or 0), task)
 
     @functools.cached_property
     def _held(self) -> dict[str, Any]:

@@ -25,7 +25,8 @@ def _continues(before: str, label: str) -> bool:
 
 def chunks(labels: Sequence[str]) -> list[Chunk]:
     """By conlleval's rules: an I that continues nothing opens a chunk, and is not an error."""
-    found, before = [], "O"
+    found: list[Chunk] = []
+    before = "O"
     for i, label in enumerate(labels):
         if _continues(before, label):
             found[-1] = found[-1]._replace(end=i + 1)

@@ -29,11 +29,11 @@ def _open_tagger(run: Any) -> Any:
 
 def _blocks(s: TagSettings, tagger: Any) -> Iterator[tuple[list[Sentence], str]]:
     wanted, given = tagger.wanted(s.task), s.columns()
-    if given.features is not None and len(given.features) != wanted.count:
-        raise VecgramError(f"--feature_columns must name {wanted.count} column(s) for this task.")
+    if given.features is not None and len(given.features) != wanted.needed:
+        raise VecgramError(f"--feature_columns must name {wanted.needed} column(s) for this task.")
     wanted = wanted._replace(**{k: x for k, x in given._asdict().items() if x is not None})
     if s.input is not None and not sources.input_files(s.input):
-        yield unlabelled.from_memory(s.input, wanted.count), "\t"
+        yield unlabelled.from_memory(s.input, wanted.needed), "\t"
         return
     format = "columns" if s.format == "auto" and any(given) else s.format
     for name, blocks in streams.inputs(s.input, s.encoding):

@@ -27,7 +27,7 @@ def from_memory(sentences: Iterable[Any], count: int) -> list[Sentence]:
             found.append(reading.checked_length(Sentence(words, source=f"Sentence {i}")))
         elif words:
             rows = [(word,) if isinstance(word, str) else word for word in words]
-            found.append(reading.from_rows(rows, f"Sentence {i}", Wanted(count=count)))
+            found.append(reading.from_rows(rows, f"Sentence {i}", Wanted(needed=count)))
         else:
             found.append(Sentence([]))
     return found
@@ -66,9 +66,9 @@ def from_stream(
     own, blocks = layout.own_layout(sample), itertools.chain([first], blocks)
     if format == "auto":
         format = "columns" if _has_columns(sample, own, tags) else "lines"
-    if format == "lines" and wanted.count:
+    if format == "lines" and wanted.needed:
         raise VecgramError(
-            f"The tagger was trained with {wanted.count} feature column(s), so it needs a word a "
+            f"The tagger was trained with {wanted.needed} feature column(s), so it needs a word a "
             f"line, with its features. If {name} has those, pass --format=columns."
         )
     if format == "lines":

@@ -1,0 +1,1 @@
+"""SENNA's word vectors: a network ranks windows of text above corrupted ones."""
