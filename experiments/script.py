@@ -100,6 +100,7 @@ def run(settings: Any, main: Callable[[Any], None]) -> None:
     try:
         main(flags.parse(settings, sys.argv[1:]))
         sys.stdout.flush()
+        gc.freeze()  # Or Python searches all the libraries' objects for garbage on its way out.
     except KeyboardInterrupt:
         sys.stdout.flush()
         # A thread that is still inside XLA would abort Python's own exit.
