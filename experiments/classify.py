@@ -1,7 +1,5 @@
 """Writes a line for each text, with the label or labels that a run's classifier gives it."""
 
-import sys
-
 from vecgram.classification.classify_command import ClassifySettings, labelled
 
 from . import script
@@ -9,9 +7,8 @@ from . import script
 
 def main(s: ClassifySettings) -> None:
     script.keep_compiled()
-    text = labelled(s)[1]
-    if s.output is None:
-        sys.stdout.write(text)
+    with script.output(s) as file:
+        file.write(labelled(s)[1].encode(errors="surrogateescape"))
 
 
 def run() -> None:

@@ -44,7 +44,7 @@ def test_pairs_in_memory():
     labels, texts = zip(*PAIRS, strict=True)
     assert read({"Text": texts, "Class": np.array(labels)}) == read(PAIRS)
     assert read({"label": a, "id": i, "body": b} for i, (a, b) in enumerate(PAIRS)) == read(PAIRS)
-    assert read([(np.int64(10), ["A", "b"]), (2, "")]) == [(["10"], "A b"), (["2"], "")]
+    assert read([(np.int64(10), ["A", "b"]), (2, "c")]) == [(["10"], "A b"), (["2"], "c")]
 
 
 @pytest.mark.parametrize("separator", ",;\t|")
@@ -57,7 +57,7 @@ def test_tables_as_spreadsheets_save_them(tmp_path, separator, order, title, hea
     assert read(path) == read(PAIRS)
 
 
-def test_wider_tables(tmp_path):
+def test_wider_tables(tmp_path, caplog):
     rows = [[i, text.replace(" ", "\n", 1), "me", label] for i, (label, text) in enumerate(PAIRS)]
     assert read(saved(tmp_path / "bare.csv", rows, quoting=csv.QUOTE_ALL)) == read(PAIRS)
     header = ["", "Review", "topic", "label"]
@@ -65,6 +65,8 @@ def test_wider_tables(tmp_path):
         tmp_path / "t.csv", [["Exported", "today"], header, *rows[:3], header, *rows[3:]]
     )
     assert read(joined) == read(joined, label_column=4, column="review") == read(PAIRS)
+    totalled = saved(tmp_path / "sum.csv", [header, *rows, ["Total", "", "", 6]])
+    assert read(totalled) == read(PAIRS) and "sum.csv, line 13" in caplog.text
     from_r = saved(tmp_path / "r.tsv", [header[1:], *rows], "\t")
     assert read(from_r) == read(PAIRS)
 
@@ -75,6 +77,8 @@ def test_the_test_part_follows_the_training_part(tmp_path):
     assert read(test, "test", train=train) == [(["a new label"], "ok")]
     short_and_new = saved(tmp_path / "c.csv", [("fog", "grey day"), *PAIRS])
     assert read(short_and_new, "test") == [(["fog"], "grey day"), *read(PAIRS)]
+    swapped = saved(tmp_path / "f.csv", [pair[::-1] for pair in PAIRS])
+    assert read(swapped, "test", train=saved(tmp_path / "e.csv", PAIRS)) == read(PAIRS)
     one = saved(tmp_path / "d.csv", [("dry", "ok")])
     assert read(one, "test", train=saved(tmp_path / "e.csv", PAIRS)) == [(["dry"], "ok")]
 
@@ -150,6 +154,7 @@ def test_a_tenth_of_each_label_is_held_out():
         (b'label,text\na,"one\nb,two\n', {}, "line 2: a quote"),
         (b"a\tone\nb\tcaf\xe9\n", {}, "line 2 is not valid utf-8"),
         (b"a one\nb two\n", {}, "only one column"),
+        (b"id,label\n1,a\n2,b\n", {}, "no column of text"),
         (b"label,text\n", {}, "no rows with both"),
         (b"\n", {}, "is empty"),
         (b"a\tone two\na\tthree\n", {}, "only the label 'a'"),
@@ -167,7 +172,7 @@ def test_a_tenth_of_each_label_is_held_out():
         (b"(1 (2 fine) (2 day))\n(3 (2 never) (2 closed)\n", {}, "line 2: the tree"),
         (b"__label__a one\ntwo\n", {}, "line 2 has no labels"),
     ],
-    ids=range(24),
+    ids=range(25),
 )
 def test_bad_files(tmp_path, data, settings, message):
     (tmp_path / "t.csv").write_bytes(data)

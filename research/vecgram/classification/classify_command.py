@@ -49,19 +49,20 @@ def _table(labels: Labels, predicted: list[Any], scores: np.ndarray) -> str:
 
 
 def labelled(s: ClassifySettings) -> tuple[list[Any], str]:
-    """Each text's label, and the output, which is also written to `output` if there is one."""
+    """Each text's label, and the text to write."""
     model = s.run if isinstance(s.run, Classifier) else load_classifier(s.run)
-    streams.check_output(s)
     bags = model.read(s.input, **{name: x for name, x in vars(s).items() if name not in _OWN})
     logits, labels = model.logits(bags), model.labels
     predicted = labels.written(labels.decide(logits))
     text = _table(labels, predicted, model.shown(logits)) if s.scores else labels.lines(predicted)
-    if s.output is not None:
-        files.write_text(s.output, text)
     return predicted, text
 
 
 @command(ClassifySettings)
 def classify(s: ClassifySettings) -> list[Any]:
     """A label, or a list of them, for each text of `input`: a path, or an iterable of texts."""
-    return labelled(s)[0]
+    streams.check_output(s)
+    predicted, text = labelled(s)
+    if s.output is not None:
+        files.write_text(s.output, text)
+    return predicted

@@ -41,6 +41,8 @@ def _is_missing(value: Any) -> bool:
 
 
 def _label(value: Any) -> str | list[str]:
+    if isinstance(value, str):
+        return str(value)
     value = value.tolist() if hasattr(value, "tolist") else value  # NumPy's scalars and arrays.
     if isinstance(value, list | tuple | set | frozenset):
         return sorted(map(str, value))

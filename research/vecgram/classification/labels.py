@@ -24,7 +24,7 @@ def _tidy(label: str) -> str:
 
 def _key(label: str) -> str:
     """Equal for spellings of one label. A spreadsheet writes TRUE for True, and 1 for 1.0."""
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", label.casefold())
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", unicodedata.normalize("NFKC", label).casefold())
 
 
 def parse_relabel(given: Any) -> dict[str, str]:
@@ -88,7 +88,7 @@ class Labels:
         written = {x for e in examples if labels.renamed for x in _split(e.label, separator)}
         for old in sorted(labels.renamed.keys() - written):
             raise VecgramError(f"--relabel: no label is {old!r}.{did_you_mean(old, written)}")
-        found = [x for x in map(labels._own, examples) if x is not None]
+        found = [own for _, own in labels._with_own(examples)]
         spellings = collections.Counter(name for names in found for name in names)
         names = {_key(name): name for name, _ in reversed(spellings.most_common())}
         if merged := [name for name in spellings if names[_key(name)] != name]:
@@ -114,12 +114,19 @@ class Labels:
             names = [self.renamed.get(name, name) for name in names]
         return list(filter(None, names)) if self.multiple or names[0] else None
 
+    def _with_own(self, examples: Sequence[Example]) -> list[tuple[Example, list[str]]]:
+        known: dict[Any, Any] = {}  # Most cells recur.
+        for example in examples:
+            if (cell := repr(example.label)) not in known:
+                known[cell] = self._own(example)
+        return [(x, own) for x in examples if (own := known[repr(x.label)]) is not None]
+
     def encode(self, examples: Sequence[Example]) -> tuple[list[Example], np.ndarray, list[str]]:
         """The examples that --relabel keeps, their [documents, labels] truth, and its labels.
 
         Those that training did not have come last.
         """
-        found = [(x, own) for x in examples if (own := self._own(x)) is not None]
+        found = self._with_own(examples)
         names, index = list(self.names), {_key(name): i for i, name in enumerate(self.names)}
         column = {}
         for name in dict.fromkeys(name for _, own in found for name in own):
@@ -129,9 +136,8 @@ class Labels:
             _check_count(names, len(found), self.multiple)
         check_memory(8 * len(found) * len(names))  # The scores are of the same shape.
         truth = np.zeros((len(found), len(names)), bool)
-        for row, (_, own) in zip(truth, found, strict=True):
-            for name in own:
-                row[column[name]] = True
+        rows = [i for i, (_, own) in enumerate(found) for _ in own]
+        truth[rows, [column[name] for _, own in found for name in own]] = True
         return [example for example, _ in found], truth, names
 
     def decide(self, scores: np.ndarray) -> np.ndarray:

@@ -25,6 +25,7 @@ class Layout(NamedTuple):
     text: int
     labels: list[int]  # If several, each says whether a document has the label that heads it.
     heading: list[list[str]]  # The rows above the data, as `names` are.
+    seen: frozenset[str] = frozenset()  # Some of the labels, as written.
 
 
 def _folded(fields: Sequence[str]) -> list[str]:
@@ -125,8 +126,12 @@ def find_columns(
         used = [like.names[i] for i in (like.text, *like.labels)]
         if all(used) and set(used) <= set(names):
             return names.index(used[0]), [names.index(x) for x in used[1:]]
-        if not any(names) and len(names) == len(like.names) > 2:
-            return like.text, like.labels
+        if not any(names) and len(names) == len(like.names):
+            as_text, as_label = (
+                sum(row[i] in like.seen for row in rows) for i in (like.text, like.labels[0])
+            )
+            if as_text <= as_label:
+                return like.text, like.labels
     values = [{row[i].strip() for row in rows} for i in range(len(names))]
     free = [i for i, x in enumerate(values) if (any(x) or names[i]) and i not in text + labels]
     labels = labels or _named_labels(name, names, free)
@@ -140,6 +145,8 @@ def find_columns(
             return size * (3 if TEXT_NAME.fullmatch(names[i]) else 1)
 
         text = [max(free, key=amount)]
+        if not (like or amount(text[0])):
+            raise VecgramError(f"{name} has no column of text: all are empty, or hold numbers.")
     if not labels:
         others = [i for i in free if i not in text]
         recurring = [i for i in others if 1 < len(values[i]) < len(rows)]
@@ -163,7 +170,9 @@ def read_table(
 ) -> tuple[Layout, list[str], list[Row]]:
     """The layout, the header as written, and the rows of data, all of one width."""
     separator = columns.SEPARATORS[s.separator] if s.separator else _separator(name, lines)
-    rows = [row for row in columns.split_rows(name, lines, separator) if filled(row[1])]
+    rows = [
+        row for row in columns.split_rows(name, lines, separator) if any(map(str.strip, row[1]))
+    ]
     top = [_folded(fields) for _, fields in rows[:SAMPLE]]
     start = _heading(top, _wanted(s.column and [s.column]) + _wanted(s.label_column), s, like)
     if start >= len(rows):
@@ -174,17 +183,19 @@ def read_table(
         header = ["", *header]  # R leaves the column of row numbers out of the header.
     width = _width(header, top[start:])
     for number, fields in data:
-        if len(fields) < width or filled(fields[width:]):
+        if len(fields) != width and (len(fields) < width or filled(fields[width:])):
             advice = " Put a text that holds the separator in quotes." * (len(fields) > width)
             raise VecgramError(
                 f"{name}, line {number}: {len(fields)} column(s), where the table has {width}: "
                 f"{separator.join(fields)[:40]!r}.{advice}"
             )
     names = _folded(header[:width]) or [""] * width
-    text, labels = find_columns(name, names, [fields for _, fields in data[:SAMPLE]], s, like)
+    sample = [fields for _, fields in data[:SAMPLE]]
+    text, labels = find_columns(name, names, sample, s, like)
     if (start or width > 2 or text == 0) and data and s.progress:
         log.info(
             f"{name}: the text is column {text + 1} and the labels are in "
             f"{', '.join(str(i + 1) for i in labels)}, from line {data[0][0]}."
         )
-    return Layout(names, text, labels, top[:start]), header, data
+    seen = frozenset(row[labels[0]] for row in sample)
+    return Layout(names, text, labels, top[:start], seen), header, data

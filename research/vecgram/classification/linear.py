@@ -4,6 +4,7 @@ The problem is LIBLINEAR's: minimise ½|w|² + C Σ_i ℓ(y_i w·x_i) with y = �
 for the bias. It is convex and takes less time to solve than JAX takes to import, so this is SciPy.
 """
 
+import itertools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -12,7 +13,12 @@ import scipy.sparse
 
 from vecgram import threads
 
-TOLERANCE = 1e-2  # Of the gradient, relative to the first, times the smaller class's share.
+TOLERANCE = 0.02  # The share by which the objective can be above its minimum, at the very most.
+_ROUGH = 1.0  # The same for a stage on the way.
+_EASY = 8  # The largest C·|x|² that needs no stages, and the step from one to the next.
+_TOGETHER = 16  # Classes that take their first step together, at most.
+_OVERSHOOT = 1.2  # That step is least squares, which would leave half the margins short of 1.
+_TINY = 1e-30
 _NEWTON_STEPS = 200
 _CONJUGATE_STEPS = 200
 _FORCING = 0.2  # Each Newton system is solved until its residual has shrunk so far.
@@ -42,22 +48,29 @@ class Solution(NamedTuple):
     converged: bool
 
 
-def _dot(a: np.ndarray, b: np.ndarray) -> float:
-    return float(np.einsum("i,i", a, b))  # BLAS would sum in an order that depends on its threads.
+def _dot(a: np.ndarray, b: np.ndarray) -> Any:
+    """Of vectors, or of each column. BLAS would sum in an order that depends on its threads."""
+    return np.einsum("i...,i...->...", a, b)
 
 
-def _newton_direction(rows: Any, curvature: np.ndarray, gradient: np.ndarray) -> np.ndarray:
-    """Solves (I + Xᵀ diag(curvature) X) d = −gradient roughly, by conjugate gradients."""
+def _newton_direction(rows: Any, curvature: Any, gradient: np.ndarray, least: int) -> np.ndarray:
+    """Solves (I + Xᵀ diag(curvature) X) d = −gradient roughly, by conjugate gradients.
+
+    It takes `least` steps at any rate: the first few go to the bias and the commonest words, and
+    shrink the residual with little gain. `gradient` may have a column for each of several classes.
+    """
     columns, direction, residual = rows.T, np.zeros_like(gradient), -gradient
-    search, size = residual.copy(), _dot(residual, residual)
+    search, size = residual.copy(), _dot(residual, residual) + _TINY
     enough = _FORCING**2 * size
-    for _ in range(_CONJUGATE_STEPS):
-        product = columns @ (curvature * (rows @ search)) + search
-        step = size / _dot(search, product)
+    for done in range(1, _CONJUGATE_STEPS):
+        product = columns @ (curvature * (rows @ search))
+        product += search
+        step = size / (_dot(search, product) + _TINY)
         direction += step * search
-        residual -= step * product
-        before, size = size, _dot(residual, residual)
-        if size <= enough:
+        product *= step
+        residual -= product
+        before, size = size, _dot(residual, residual) + _TINY
+        if done >= least and (size <= enough + _TINY).all():
             break
         search *= size / before
         search += residual
@@ -68,12 +81,12 @@ def _step_size(
     loss: Loss, cost: float, w: np.ndarray, d: np.ndarray, margins: np.ndarray, change: np.ndarray
 ) -> float:
     """The t that minimises the objective at w + t·d: Newton's method, kept within a bracket."""
-    along, size = _dot(w, d), _dot(d, d)
+    along, size = float(_dot(w, d)), float(_dot(d, d))
     low, t, high = 0.0, 1.0, np.inf
     for _ in range(30):
         _, first, second = loss(margins + t * change)
-        slope = along + t * size + cost * _dot(first, change)
-        move = slope / (size + cost * _dot(second * change, change))
+        slope = along + t * size + cost * float(_dot(first, change))
+        move = slope / (size + cost * float(_dot(second * change, change)))
         if abs(move) <= 0.01 * t:
             break
         low, high = (low, t) if slope > 0 else (t, high)
@@ -81,26 +94,48 @@ def _step_size(
     return t
 
 
-def solve(matrix: Any, signs: np.ndarray, loss: Loss, cost: float) -> Solution:
-    """One class. Only the rows where ℓ curves take part in a step: for the hinge, soon a few."""
-    w, margins = np.zeros(matrix.shape[1], matrix.dtype), np.zeros_like(signs)
-    share, enough = max(1, min((signs > 0).sum(), (signs < 0).sum())) / len(signs), None
+def _newton(
+    matrix: Any, signs: np.ndarray, loss: Loss, cost: float, w: np.ndarray, tolerance: float
+) -> Solution:
+    """Only the rows where ℓ curves take part in a step: for the hinge, soon a few."""
+    margins = signs * (matrix @ w)
     for _ in range(_NEWTON_STEPS):
-        _, first, second = loss(margins)
+        losses, first, second = loss(margins)
+        objective = float(_dot(w, w)) / 2 + cost * float(losses.sum())
         active: Any = np.flatnonzero(first)
         active = active if 4 * len(active) < 3 * len(signs) else slice(None)  # Not worth a copy.
         rows = matrix if isinstance(active, slice) else matrix[active]
         gradient = w + rows.T @ (cost * first * signs)[active]
-        size = _dot(gradient, gradient) ** 0.5
-        enough = TOLERANCE * share * size if enough is None else enough
-        if converged := size <= enough:
+        # No curvature is below 1, so the minimum lies within ½|gradient|², however X is scaled.
+        if converged := _dot(gradient, gradient) / 2 <= tolerance * objective:
             break
-        direction = _newton_direction(rows, cost * second[active], gradient)
+        direction = _newton_direction(rows, cost * second[active], gradient, 4)
         change = signs * (matrix @ direction)
         t = _step_size(loss, cost, w, direction, margins, change)
-        w += t * direction
+        w = w + t * direction
         margins += t * change
-    return Solution(w, _dot(w, w) / 2 + cost * float(loss(margins)[0].sum()), converged)
+    return Solution(w, objective, converged)
+
+
+def solve(matrix: Any, signs: np.ndarray, loss: Loss, cost: float) -> list[Solution]:
+    """For [classes, documents] signs.
+
+    All classes have the same Hessian at w = 0, so they take the first step together, which is four
+    times as fast. A large C·|x|² is reached in stages, since from afar the margins keep flipping.
+    """
+    stages, squares = [cost], float(_dot(matrix.data, matrix.data)) / matrix.shape[0]
+    while stages[0] * squares > _EASY:
+        stages.insert(0, stages[0] / _EASY)
+    _, first, second = (stages[0] * x for x in loss(np.zeros(1, np.float32)))
+    gradients = matrix.T @ (first * signs.T)
+    starts = _OVERSHOOT * _newton_direction(matrix, second, gradients, 7).T.copy()
+
+    def finish(w: np.ndarray, y: np.ndarray) -> Solution:
+        for stage in stages[:-1]:
+            w = _newton(matrix, y, loss, stage, w, _ROUGH).weights
+        return _newton(matrix, y, loss, cost, w, TOLERANCE)
+
+    return list(map(finish, starts, signs))
 
 
 def with_bias(matrix: Any) -> Any:
@@ -119,9 +154,10 @@ def one_against_rest(matrix: Any, truth: np.ndarray, loss: Loss, cost: float) ->
     """`matrix` is [documents, features], and `truth` [documents, classes]."""
     matrix, signs = with_bias(matrix), np.where(truth.T, np.float32(1), np.float32(-1))
     mirrored = len(signs) == 2 and (signs[0] == -signs[1]).all()
-    found = threads.in_threads(
-        lambda y: solve(matrix, y, loss, cost), signs[int(mirrored) :], threads.cores()
-    )
-    weights, objectives, converged = zip(*found, strict=True)
+    signs = signs[int(mirrored) :]
+    # Groups that do not follow the cores, so that neither does the rounding.
+    groups = np.array_split(signs, min(len(signs), 2 * -(-len(signs) // (2 * _TOGETHER))))
+    found = threads.in_threads(lambda y: solve(matrix, y, loss, cost), groups, threads.cores())
+    weights, objectives, converged = zip(*itertools.chain(*found), strict=True)
     columns = (-weights[0], weights[0]) if mirrored else weights
     return Solution(np.stack(columns, 1), sum(objectives), all(converged))

@@ -8,6 +8,9 @@ from jaxtyping import Array, Bool, Float, Int
 
 from vecgram.classification.lstm import Lstm
 
+# Given vectors start about as short as the rows do, so that they do not drown what those learn.
+_FAINT = nn.initializers.variance_scaling(0.01, "fan_in", "normal")
+
 
 def pool(
     features: Float[Array, "*tokens d"], slots: Int[Array, "*tokens"], count: int, pooling: str
@@ -47,7 +50,7 @@ class Network(nn.Module):
     ) -> Float[Array, "count labels"]:
         words = rows
         if self.projects:
-            project = nn.Dense(rows.shape[-1], use_bias=False, name="project")
+            project = nn.Dense(rows.shape[-1], use_bias=False, kernel_init=_FAINT, name="project")
             words += project(fixed.reshape(slots.size, -1)).reshape(rows.shape)
         if self.directions:
             # One mask for all times, as in Gal and Ghahramani (2016).

@@ -83,6 +83,20 @@ def _split(labels: Labels, examples: list[Example]) -> tuple[list[Example], list
     return list(itertools.compress(kept, ~held)), list(itertools.compress(kept, held))
 
 
+def _without_remarks(examples: list[Example]) -> list[Example]:
+    """A spreadsheet's row of totals or units has no text, and would make a class of its own."""
+    if all(example.text for example in examples):
+        return examples
+    real = {repr(example.label) for example in examples if example.text}
+    remarks = [x for x in examples if isinstance(x.label, str) and repr(x.label) not in real]
+    if remarks and real:
+        log.warning(
+            f"Left out {len(remarks):,} row(s) of a label that has no text at all, such as "
+            f"{remarks[0].where}."
+        )
+    return [x for x in examples if not real or isinstance(x.label, list) or repr(x.label) in real]
+
+
 def read_data(s: Any) -> tuple[Data, Any]:
     """The data, and `s` with --hold_out decided."""
     reader = Reader(s)
@@ -91,6 +105,7 @@ def read_data(s: Any) -> tuple[Data, Any]:
         name: [] if (source := getattr(s, name)) is None else reader.read(source, f"--{name}")
         for name in ("train", "dev", "test")
     }
+    read["train"] = _without_remarks(read["train"])
     labels = Labels.of(read["train"], s)
     needed = s.model != "bow" and s.dev is None and len(read["train"]) >= ENOUGH
     if (s := decided(s, {"hold_out": needed})).hold_out:

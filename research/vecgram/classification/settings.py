@@ -22,8 +22,8 @@ _USED_BY = {
 }
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "bow": {},
-    "pooled": {"pooling": "mean", "epochs": 20},
-    "lstm": {"pooling": "max", "epochs": 10},
+    "pooled": {"pooling": "mean", "hidden": 0, "learning_rate": 0.01, "row_rate": 0.2},
+    "lstm": {"pooling": "max", "hidden": 64, "learning_rate": 0.003, "row_rate": 0.1},
 }
 
 
@@ -87,7 +87,7 @@ class ClassifierSettings(EarlyStopSettings):
         "hinge", "Bag of words: an SVM, or logistic regression.", choices=("hinge", "logistic")
     )
     cost: float = setting(
-        1.0, "Bag of words: C, the weight of the loss against ½|w|².", low=1e-6, high=1e6
+        1.0, "Bag of words: C, the weight of the loss against ½|w|².", low=1e-6, high=1e3
     )
 
     vectors: Any = setting(
@@ -99,8 +99,12 @@ class ClassifierSettings(EarlyStopSettings):
     )
     frozen: bool = setting(False, "Do not train the words that have a vector.")
     dim: int = setting(64, "The size of a word's trainable vector.", low=1, high=4096)
-    hidden: int = setting(
-        64, "Units of each LSTM, or of a layer after pooling, where 0 is none.", low=0, high=4096
+    hidden: int | None = setting(
+        None,
+        "Units of each LSTM (default: 64), or of a layer after pooling (default: 0, none).",
+        kind=int,
+        low=0,
+        high=4096,
     )
     pooling: str | None = setting(
         None,
@@ -114,8 +118,12 @@ class ClassifierSettings(EarlyStopSettings):
     )
     dropout: float = setting(0.3, "The share of features to drop.", low=0, high=0.95)
     word_dropout: float = setting(0.2, "The share of words to blank.", low=0, high=0.95)
-    learning_rate: float = setting(0.003, "Adam's rate at the start. It falls to 0.", low=0)
-    row_rate: float = setting(1.0, "AdaGrad's rate for the words' vectors, likewise.", low=0)
+    learning_rate: float | None = setting(
+        None, "Adam's, which falls to 0. Default: 0.01, or 0.003 for lstm.", kind=float, low=0
+    )
+    row_rate: float | None = setting(
+        None, "AdaGrad's, for the words. Default: 0.2, or 0.1 for lstm.", kind=float, low=0
+    )
     batch_size: int | None = setting(
         None,
         "Texts in a replica's step, on average. Default: 16, or fewer for little data.",
@@ -123,9 +131,7 @@ class ClassifierSettings(EarlyStopSettings):
         low=1,
         high=4096,
     )
-    epochs: Any = redefault(
-        EarlyStopSettings, "epochs", None, "Passes at most. Default: 20 for pooled, 10 for lstm."
-    )
+    epochs: int = redefault(EarlyStopSettings, "epochs", 10)
 
     def __post_init__(self) -> None:
         super().__post_init__()

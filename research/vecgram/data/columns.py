@@ -26,7 +26,7 @@ def _reader(lines: list[str], separator: str, **options: Any) -> Any:
 
 
 def filled(fields: list[str]) -> int:
-    return sum(bool(field.strip()) for field in fields)
+    return len(list(filter(str.strip, fields)))
 
 
 def find_separator(lines: list[str], wanted: str) -> str:
@@ -70,7 +70,7 @@ def split_rows(name: str, lines: list[str], separator: str) -> list[Row]:
     if separator not in "\t\0":
         return _parsed(name, lines, separator)
     split = ((number, line.split(separator)) for number, line in enumerate(lines, 1))
-    plain = [row for row in split if filled(row[1])]
+    plain = [row for row in split if any(map(str.strip, row[1]))]
     if not any(field.startswith('"') for _, fields in plain for field in fields):
         return plain
     try:
