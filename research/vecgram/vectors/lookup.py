@@ -48,8 +48,10 @@ class Lookup:
 
     def key(self, word: str) -> tuple[str, int]:
         """The name of the word's row, and the index of its vector or −1."""
-        forms, index = self.forms(word), self.vectors.index
-        return next(((form, index[form]) for form in forms if form in index), (forms[-1], -1))
+        for form in self.forms(word):
+            if (at := self.vectors.index.get(form)) is not None:
+                return form, at
+        return form, -1
 
     def with_rows(self, words: Iterable[str], frozen: bool, features: Iterable[str] = ()) -> Any:
         """With a row for each feature and each word, less the `frozen` that have a vector."""
@@ -62,7 +64,8 @@ class Lookup:
 
     def find(self, words: Iterable[str]) -> np.ndarray:
         """[words, 2]: the vector's index or −1, and the row or NOTHING."""
-        found = [(at, self.rows.get(name, NOTHING)) for name, at in map(self.key, words)]
+        row = self.rows.get
+        found = [x for name, at in map(self.key, words) for x in (at, row(name, NOTHING))]
         return np.array(found, np.int32).reshape(-1, 2)
 
     def fixed(self, indices: np.ndarray) -> np.ndarray:
