@@ -21,6 +21,7 @@ TOLERANCE = 0.015
 SIMILARITY = ("EN-WS-353-ALL", "EN-MEN-TR-3k", "EN-SIMLEX-999")
 # Set on some machines for the sake of old OpenBLAS builds; they slow the peers' NumPy and SciPy.
 _SLOW_BLAS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+ONE_CORE = {"preexec_fn": lambda: os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})}
 
 
 class Measured(NamedTuple):
@@ -58,6 +59,18 @@ def rows(
     misses = ["speed"] * (ratio < target) + ["quality"] * (not good)
     verdict = [f"{ratio:.2f}×", f"{target}×", f"MISSED: {', '.join(misses)}" if misses else "met"]
     return [[names[0], *cells(ours), *verdict], [f"  {names[1]}", *cells(peer), "", "", ""]]
+
+
+def scored_row(
+    label: str, m: Measured | None, scores: list[float], target: float | None = None
+) -> list[str]:
+    cost = [f"{m.seconds:.2f}", f"{m.gigabytes:.2f}"] if m else ["", ""]
+    verdict = (
+        ["", ""]
+        if target is None
+        else [f"{target:.2f}", "met" if scores[0] >= target else "MISSED: quality"]
+    )
+    return [label, *cost, " ".join(f"{x:.2f}" for x in scores), "", *verdict]
 
 
 class Bench:
@@ -123,3 +136,9 @@ class Bench:
         )
         analogy = found["analogy"]["questions-words"]["3cosadd"]["accuracy"]
         return [analogy, *(found["similarity"][name]["spearman"] for name in SIMILARITY)]
+
+
+def skipgram_vectors(b: Bench) -> pathlib.Path:
+    flags = {"corpus": b.corpus, "workdir": b.scratch / "vectors"}
+    b.once("skip-gram vectors", lambda: b.run(local.command_line("word2vec", flags)))
+    return flags["workdir"]

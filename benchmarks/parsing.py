@@ -2,7 +2,6 @@
 
 import functools
 import json
-import os
 import pathlib
 import re
 import shutil
@@ -15,7 +14,7 @@ from vecgram.launch import local
 import vecgram
 from vecgram.data.trees import Bracket, Tree
 
-from .harness import ROOT, Bench, Measured, measured, rows
+from .harness import ONE_CORE, ROOT, Bench, Measured, measured, rows, scored_row, skipgram_vectors
 
 PATHS = {"wsj": "wsj-sample/{}", "gum": "gum/{}.ptb.gz", "craft": "craft/{}.tree.gz"}
 NAMES = {"wsj": "WSJ sample", "gum": "GUM (its trees are parser output)", "craft": "CRAFT"}
@@ -24,7 +23,6 @@ PCFG_TARGETS = {"wsj": 79.7, "gum": 77.8, "craft": 76.8}
 CVG_GAINS = {"wsj": 2, "gum": 3, "craft": 3}
 _PARSER = "edu.stanford.nlp.parser.lexparser.LexicalizedParser"
 _CVG_BASE = "-noRightRec", "-dominatesV", "0", "-baseNP", "0", "-compactGrammar", "0"
-_ONE_CORE = {"preexec_fn": lambda: os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})}
 _ONE_BY_ONE = """
 import statistics, sys, timeit, vecgram
 parser = vecgram.load_parser(sys.argv[1])
@@ -43,12 +41,6 @@ def _path(b: Bench, name: str, part: str) -> pathlib.Path:
     return b.data / "treebanks" / PATHS[name].format(part)
 
 
-def _vectors(b: Bench) -> pathlib.Path:
-    flags = {"corpus": b.corpus, "workdir": b.scratch / "vectors"}
-    b.once("parsers' vectors", lambda: b.run(local.command_line("word2vec", flags)))
-    return flags["workdir"]
-
-
 def _trained(b: Bench, name: str, model: str, **flags: Any) -> tuple[pathlib.Path, Measured, Any]:
     """A run's folder, cost and results. With flags, it may reuse an earlier run's candidates."""
     label = " ".join([name, model, *(f"{flag}={value}" for flag, value in flags.items())])
@@ -57,25 +49,13 @@ def _trained(b: Bench, name: str, model: str, **flags: Any) -> tuple[pathlib.Pat
         folder = b.scratch / re.sub(r"\W", "_", label)
         given = {part: _path(b, name, part) for part in ("train", "dev", "test")} | flags
         given |= {"model": model, "workdir": folder} | (
-            {"vectors": _vectors(b)} if model != "pcfg" else {}
+            {"vectors": skipgram_vectors(b)} if model != "pcfg" else {}
         )
         done = b.run(local.command_line("parser", given), cold=not flags)
         results = json.loads((folder / "results.json").read_text())
         return folder, measured(label, done, [results["test_f1"]]), results
 
     return b.once(label, train)
-
-
-def _row(
-    label: str, m: Measured | None, scores: list[float], target: float | None = None
-) -> list[str]:
-    cost = [f"{m.seconds:.2f}", f"{m.gigabytes:.2f}"] if m else ["", ""]
-    verdict = (
-        ["", ""]
-        if target is None
-        else [f"{target:.2f}", "met" if scores[0] >= target else "MISSED: quality"]
-    )
-    return [label, *cost, " ".join(f"{x:.2f}" for x in scores), "", *verdict]
 
 
 def accuracy(name: str, b: Bench) -> Any:
@@ -88,15 +68,15 @@ def accuracy(name: str, b: Bench) -> Any:
         )
         tenth = [vecgram.evalb(*trees)["f1"]]
     return [
-        _row(
+        scored_row(
             f"{NAMES[name]}: pcfg" + " (a tenth, all)" * len(tenth),
             pcfg,
             [*tenth, *pcfg.scores],
             PCFG_TARGETS[name],
         ),
-        _row("  cvg", cvg, [*cvg.scores], pcfg.scores[0] + CVG_GAINS[name]),
-        _row("  cvg, tied, with the candidates cached", tied, [*tied.scores]),
-        _row("  oracle of the candidates", None, [results["test_oracle_f1"]]),
+        scored_row("  cvg", cvg, [*cvg.scores], pcfg.scores[0] + CVG_GAINS[name]),
+        scored_row("  cvg, tied, with the candidates cached", tied, [*tied.scores]),
+        scored_row("  oracle of the candidates", None, [results["test_oracle_f1"]]),
     ]
 
 
@@ -105,7 +85,9 @@ def ablations(name: str, b: Bench) -> Any:
     recipe = ROOT / "experiments" / "recipes" / "plain_cvg.flags"
     variants = {"plain_cvg.flags": {"flagfile": recipe}, "--folds=1": {"folds": 1}}
     costs = {label: _trained(b, name, "cvg", **flags)[1] for label, flags in variants.items()}
-    return [_row(f"{NAMES[name]}: cvg, {label}", x, [*x.scores]) for label, x in costs.items()]
+    return [
+        scored_row(f"{NAMES[name]}: cvg, {label}", x, [*x.scores]) for label, x in costs.items()
+    ]
 
 
 def _right_branching(gold: Tree) -> Tree:
@@ -118,12 +100,16 @@ def recursive_network(name: str, b: Bench) -> Any:
     gold = vecgram.read_trees(_path(b, name, "test"))
     baseline = vecgram.evalb(gold, list(map(_right_branching, gold)), labelled=False, max_length=15)
     found = [
-        _row(f"{NAMES[name]}, unlabelled to 15 words: right-branching", None, [baseline["f1"]])
+        scored_row(
+            f"{NAMES[name]}, unlabelled to 15 words: right-branching", None, [baseline["f1"]]
+        )
     ]
     for label, flags in (("rnn, greedy", {"beam": 0}), ("rnn, beam", {}), ("pcfg", {})):
         _, cost, results = _trained(b, name, label.split(",")[0], **flags)
         found.append(
-            _row(f"  {label}", cost, [results["test_unlabelled_f1_to_15"], results["test_f1"]])
+            scored_row(
+                f"  {label}", cost, [results["test_unlabelled_f1_to_15"], results["test_f1"]]
+            )
         )
     return found
 
@@ -134,7 +120,7 @@ def _write(path: pathlib.Path, lines: Any) -> pathlib.Path:
 
 
 def _java(b: Bench, *arguments: Any, **options: Any) -> local.Finished:
-    return b.run(["java", "-Xmx8g", "-cp", b.stanford, *arguments], **_ONE_CORE, **options)
+    return b.run(["java", "-Xmx8g", "-cp", b.stanford, *arguments], **ONE_CORE, **options)
 
 
 def _stanford_pcfg(b: Bench, name: str, *options: str) -> pathlib.Path:
@@ -176,7 +162,7 @@ def _parse_times(
 ) -> tuple[Any, Any, float]:
     """Both whole commands, and the peer's seconds a sentence by its own clock."""
     flags = {"run": ours, "input": text, "output": b.scratch / "parsed"}
-    found = measured("parse", b.run(local.command_line("parse", flags), **_ONE_CORE))
+    found = measured("parse", b.run(local.command_line("parse", flags), **ONE_CORE))
     if not peer:
         return found, None, 0
     with (b.scratch / "peer.parsed").open("w") as output:
@@ -210,7 +196,7 @@ def speed(name: str, model: str, target: float, b: Bench) -> Any:
     found = rows((f"{label}, whole command", "Stanford"), whole, theirs, target)
 
     def alone(code: str, text: pathlib.Path, scale: float) -> Measured:
-        output = b.run([sys.executable, "-c", code, ours, text], **_ONE_CORE).output
+        output = b.run([sys.executable, "-c", code, ours, text], **ONE_CORE).output
         return Measured(float(output.split()[-1]) * scale, 0)
 
     loaded = alone(_ALL_AT_ONCE, text, 1)
@@ -227,8 +213,12 @@ def speed(name: str, model: str, target: float, b: Bench) -> Any:
 def epoch(b: Bench) -> Any:
     """The CVG's second epoch on the WSJ sample, on one core."""
     shutil.rmtree(b.workdir, ignore_errors=True)
-    flags = {"train": _path(b, "wsj", "train"), "vectors": _vectors(b), "workdir": b.workdir}
-    b.run(local.command_line("parser", flags | {"stop_after": 2}), **_ONE_CORE)
+    flags = {
+        "train": _path(b, "wsj", "train"),
+        "vectors": skipgram_vectors(b),
+        "workdir": b.workdir,
+    }
+    b.run(local.command_line("parser", flags | {"stop_after": 2}), **ONE_CORE)
     seconds = json.loads((b.workdir / "metrics.jsonl").read_text().splitlines()[-1])["seconds"]
     peer = b.stanford and Measured(b.once("dv", lambda: _stanford_cvg(b))[1], 0)
     return rows(

@@ -14,12 +14,13 @@ import vecgram
 from vecgram.reports.tables import table
 from vecgram.settings import Settings, setting
 
-from . import classification, counts, language_models, parsing, sweeps, topics, word2vec
+from . import classification, counts, language_models, parsing, sweeps, tagging, topics, word2vec
 from .harness import ROOT, Bench
 
 JOBS = word2vec.JOBS | counts.JOBS | topics.JOBS | parsing.JOBS | sweeps.JOBS
 JOBS |= language_models.JOBS
 JOBS |= classification.JOBS
+JOBS |= tagging.JOBS
 
 
 class BenchmarkSettings(Settings):
