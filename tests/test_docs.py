@@ -9,9 +9,12 @@ from conftest import ROOT, TWO_TOPICS
 from vecgram.launch.settings import SweepSettings
 from vecgram.launch.tpu import TpuSettings
 
+from vecgram.classification.classify_command import ClassifySettings
+from vecgram.classification.settings import ClassifierSettings
 from vecgram.data.cooccurrence import CooccurSettings
 from vecgram.data.phrases import PhraseSettings
 from vecgram.embeddings.glove.settings import GloveSettings
+from vecgram.embeddings.senna.settings import SennaSettings
 from vecgram.embeddings.settings import Word2VecSettings
 from vecgram.embeddings.svd import SvdSettings
 from vecgram.flags import parse
@@ -24,6 +27,7 @@ from vecgram.parsing.treebanks.draw_command import DrawSettings
 from vecgram.reports.word_map import PlotSettings
 from vecgram.settings import specs
 from vecgram.studies.command import ReportSettings
+from vecgram.tagging.settings import TaggerSettings, TagSettings
 from vecgram.topic_models.mixing import MixtureSettings
 from vecgram.topic_models.settings import TopicSettings
 from vecgram.vectors.conversion import ConvertSettings
@@ -34,6 +38,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SETTINGS = {
     "word2vec": Word2VecSettings,
     "glove": GloveSettings,
+    "senna": SennaSettings,
     "svd": SvdSettings,
     "cooccur": CooccurSettings,
     "topics": TopicSettings,
@@ -41,6 +46,10 @@ SETTINGS = {
     "lm": LmSettings,
     "score": ScoreSettings,
     "sample": SampleSettings,
+    "tagger": TaggerSettings,
+    "tag": TagSettings,
+    "classifier": ClassifierSettings,
+    "classify": ClassifySettings,
     "parser": ParserSettings,
     "parse": ParseSettings,
     "nearest": NearestSettings,

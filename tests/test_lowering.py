@@ -99,6 +99,8 @@ TRAINING = {
     "own": (word2vec, {"objective": f"{EXAMPLES}/position_weighting.py:position_weighted"}),
     "glove": (glove, {}),
     "swivel": (glove, {"objective": "swivel"}),
+    "senna": (vecgram.senna, {"corpus": TWO_TOPICS, "tokens_per_step": 8192}),
+    "crf tagger": (vecgram.tagger, {"train": CASES / "tagging" / "train.txt"}),
     "collapsed lda": (topics, {"method": "collapsed"}),
     "em lda": (topics, {"method": "em"}),
     "online lda": (topics, {"method": "online"}),
@@ -130,6 +132,7 @@ def mixtures(method):
 USES = {
     "chart, k best and composer": (lambda: parses("cvg-1"), 3),
     "rnn search": (lambda: parses("rnn-1"), 1),
+    "tagging": (lambda: (vecgram.load_tagger(RUNS / "tagger-1").tag(SENTENCES), []), 2),
     "collapsed inference": (lambda: mixtures("collapsed"), 1),
     "variational inference": (lambda: mixtures("em"), 1),
 }

@@ -50,6 +50,7 @@ LAYOUTS = {
     "documents": "-DOCSTART- -X- O\n\n" + typed(between="-X- -X- O"),
     "comments": "# made by hand in 2020\n# id = 1\n" + typed("\t", "\n# text = a b"),
     "commas": saved(","),
+    "commas and spaces": saved(",", [HEADER]).replace(",NN,", ", NN, ").replace(",CD,", ", CD, "),
     "semicolons": saved(";", [HEADER]),
     "quoted tabs": saved("\t"),
     "all quoted": saved(",", [HEADER], quoting=csv.QUOTE_ALL),
@@ -73,6 +74,14 @@ def test_columns_can_be_chosen(tmp_path):
     assert read(tmp_path, typed(), label=2) == [[row[:2] for row in x] for x in ROWS]
     assert read(tmp_path, typed(), features=()) == [[row[::2] for row in x] for x in ROWS]
     assert read(tmp_path, typed(), word=2, features=(1,))[0][1] == ("CD", "5", "I-NP")
+
+
+def test_spaces_after_commas_and_swapped_columns(tmp_path, caplog):
+    assert read(tmp_path, "a, DT, B-NP\ncat, NN, I-NP\n") == [
+        [("a", "DT", "B-NP"), ("cat", "NN", "I-NP")]
+    ]
+    Task.of(reading.read_labelled([[row[::-1] for row in x] for x in ROWS], Wanted()), "iobes")
+    assert "the words are chunks' labels" in caplog.text
 
 
 def test_conllu_and_treebanks_give_parts_of_speech(tmp_path, caplog):

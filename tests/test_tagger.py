@@ -15,12 +15,13 @@ import vecgram
 from vecgram import items
 from vecgram.errors import VecgramError
 from vecgram.tagging import crf, features, lanes, schemes
-from vecgram.tagging.network import chain
+from vecgram.tagging.network import Network, chain
 from vecgram.training.windows import windows
 
 TRAIN, TEST = (CASES / "tagging" / f"{name}.txt" for name in ("train", "test"))
 STORED = CASES / "runs" / "tagger-1"
 SMALL = {"dim": 16, "hidden": 32, "epochs": 6, "learning_rate": 0.02, "progress": False}
+SMALL["checkpoint_epochs"] = False
 
 
 def rows(path):
@@ -97,10 +98,25 @@ def test_lanes_hold_every_token_once_and_windows_end_with_their_sentence():
             assert seen[tokens == begin + i].tolist() == [padded[i : i + 5]]
 
 
+def test_products_of_distinct_words_give_the_scores_that_training_sees():
+    network, rng = Network(4, 2, 6, "hard_tanh", (3, 5)), np.random.default_rng(0)
+    shapes = jax.eval_shape(lambda: network.start(jax.random.key(0), 7))
+    weights = jax.tree.map(lambda x: rng.normal(0, 0.3, x.shape), shapes)
+    vectors, found = rng.normal(size=(9, 7)), rng.normal(size=(2, 9, 4))
+    words, first = rng.integers(9, size=(2, 12)), rng.random((2, 12)) < 0.3
+
+    def both_ways():
+        products = network.apply(weights, vectors, found, method="products")
+        fast = network.apply(weights, products, words, first, 1, method="from_products")
+        return fast[0], network.apply(weights, vectors[words], found[:, words], first, 1)[0]
+
+    np.testing.assert_allclose(*jax.jit(both_ways)(), atol=1e-5)
+
+
 def test_features_of_spelling():
     words = ["IBM", "Paris", "iPod", "3\\/4", "12-year-olds"]
     found = features.Features(None, [], True, 2, True, 0).spelling(words)
-    assert [[name.split()[1] for name in names] for names in found] == [
+    assert list(map(list, found.values())) == [
         ["m", "s", "d", "0", "s"],
         ["bm", "is", "od", "/0", "ds"],
         ["allcaps", "initcap", "hascap", "nocaps", "nocaps"],
@@ -146,12 +162,14 @@ def test_resume_is_exact_and_other_data_is_refused(trained, tmp_path):
         vecgram.tagger(rows(TRAIN)[1:], **settings)
 
 
-def test_a_sentence_is_tagged_alike_whatever_comes_with_it(trained):
+def test_a_sentence_is_tagged_alike_whatever_comes_with_it(trained, monkeypatch):
     model, words = trained[0], column(rows(TEST), 0)
     long = [word for sentence in words * 2 for word in sentence]
     alone = [model.tag([sentence], "pos")[0] for sentence in [*words, [], long]]
     assert len(long) > 128 and list(map(len, alone[-2:])) == [0, len(long)]
     assert model.tag([*words, "", long] * 30, "pos") == alone * 30
+    monkeypatch.setattr("vecgram.tagging.model._PRODUCTS", 5000)
+    assert model.tag([*words, "", long], "pos") == alone and model.tag([]) == []
 
 
 def test_frozen_vectors_tag_words_that_training_never_saw(caplog):
@@ -208,7 +226,7 @@ def test_a_run_stored_in_format_1_tags_and_resumes(tmp_path):
     assert results["finished"] and results["resumed_from_step"]
 
 
-def test_tag_takes_lines_or_columns(trained, tmp_path):
+def test_tag_takes_lines_or_columns(trained, tmp_path, caplog):
     def tagged(text, run=STORED, **settings):
         (tmp_path / "in").write_text(text)
         vecgram.tag(run, input=tmp_path / "in", output=tmp_path / "out", **settings)
@@ -226,6 +244,11 @@ def test_tag_takes_lines_or_columns(trained, tmp_path):
     assert column(found, 2) == column(rows(TEST), 2)
     assert column(tagged("Anna sees Boris\nBoris likes Anna\n"), 0)[1][1] == "likes"
     assert column(tagged(TEST.read_text(), trained[0]), -1) == column(rows(TEST), 2)
+    assert not caplog.text
+    tagged("the B-NP\ncat I-NP\n", trained[0])
+    assert "such as 'B-NP', are new to the tagger" in caplog.text
+    assert tagged("label;word;pos\nO;the;DT\nO;cat;NN\n", trained[0])[0][1][-1] == "I-NP"
+    assert len(caplog.records) == 1
     with pytest.raises(VecgramError, match="trained with 1 feature column"):
         tagged("the cat sees a dog .\n", trained[0])
     with pytest.raises(VecgramError, match="--task must be one of main, pos"):

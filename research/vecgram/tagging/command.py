@@ -72,6 +72,8 @@ def _tasks(s: Any, data: Data) -> tuple[dict[str, Task], list[np.ndarray]]:
             )
         if tasks[name].spelling:
             reading.check_chunk_labels(data.test.get(name, []) + data.dev * (name == MAIN))
+    if s.scheme == "iob" and not any(task.spelling for task in tasks.values()):
+        raise VecgramError("--scheme=iob has no effect, since the labels mark no chunks.")
     return tasks, tags
 
 

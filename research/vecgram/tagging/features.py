@@ -1,7 +1,10 @@
 """What the network is told of each word: its given vector, its own row and its features' rows."""
 
+import collections
 import dataclasses
+import functools
 import itertools
+import operator
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -47,10 +50,10 @@ class Features(Lookup):
         columns = len(sentences[0].features)
         empty = cls(vectors, [], s.capitals, s.suffix, s.shape, columns)
         words = dict.fromkeys(word for sentence in sentences for word in sentence.words)
-        names = [name for column in empty.spelling(list(words)) for name in column]
+        values = empty.spelling(list(words))
         for i in range(columns):
-            values = (value for x in sentences if x.features for value in x.features[i])
-            names += [f"column{i} {value}" for value in dict.fromkeys(values)]
+            values[f"column{i}"] = [y for x in sentences if x.features for y in x.features[i]]
+        names = (f"{feature} {x}" for feature in values for x in dict.fromkeys(values[feature]))
         return empty.with_rows(words, s.frozen, names)
 
     @property
@@ -63,36 +66,63 @@ class Features(Lookup):
             return word, word.lower()
         return word, unescaped(word), unescaped(word).lower(), folded(word)
 
-    def spelling(self, words: Sequence[str]) -> list[list[str]]:
-        """For each feature of spelling, the name of each word's row."""
-        plain = list(map(folded, words))
-        found = [[f"last{n} {word[-n:]}" for word in plain] for n in range(1, self.suffix + 1)]
+    def spelling(self, words: Sequence[str]) -> dict[str, Iterable[str]]:
+        """For each feature of spelling, each word's value."""
+        plain, found = list(map(folded, words)), dict[str, Iterable[str]]()
+        for n in range(1, self.suffix + 1):
+            found[f"last{n}"] = map(operator.itemgetter(slice(-n, None)), plain)
         if self.capitals:
-            found.append([f"capitals {capitals(word)}" for word in words])
+            found["capitals"] = map(capitals, words)
         if self.shape:
-            found.append([f"shape {shape(word)}" for word in plain])
+            found["shape"] = map(shape, plain)
         return found
 
-    def _rows(self, names: Iterable[str]) -> np.ndarray:
-        return np.fromiter(map(self.rows.get, names, itertools.repeat(NOTHING)), np.int32)
+    @functools.cached_property
+    def _by_feature(self) -> dict[str, dict[str, int]]:
+        """A row's name is its feature's, a space, and the value."""
+        found: dict[str, dict[str, int]] = collections.defaultdict(dict)
+        for name, row in self.rows.items():
+            if " " in name:
+                feature, value = name.split(" ", 1)
+                found[feature][value] = row
+        return found
 
-    def ids(self, sentences: Sequence[Sentence]) -> np.ndarray:
-        """[1 + count, tokens]: the vector's index or −1, then the rows.
+    def _rows(self, feature: str, values: Iterable[str]) -> np.ndarray:
+        found = map(self._by_feature[feature].get, values, itertools.repeat(NOTHING))
+        return np.fromiter(found, np.int32)
 
-        Sentences without extra columns, as those of a further task are, get NOTHING for them.
+    def strange_columns(self, sentences: Sequence[Sentence]) -> list[int]:
+        """The extra columns, from 0, most of whose values training never saw."""
+        columns = zip(*(sentence.features for sentence in sentences), strict=True)
+        found = (self._column(i, parts) == NOTHING for i, parts in enumerate(columns))
+        return [i for i, unknown in enumerate(found) if unknown.mean() > 0.5]
+
+    def _column(self, i: int, parts: Iterable[Sequence[str]]) -> np.ndarray:
+        return self._rows(f"column{i}", itertools.chain.from_iterable(parts))
+
+    def types(self, sentences: Sequence[Sentence]) -> tuple[np.ndarray, np.ndarray]:
+        """The distinct tokens, and each token's place among them.
+
+        The first is [1 + count, types]: the vector's index or −1, then the rows. Sentences without
+        extra columns, as those of a further task are, get NOTHING for them.
         """
         words, at = _distinct(sentence.words for sentence in sentences)
-        found = np.zeros((1 + self.count, len(at)), np.int32)
-        of_words = np.vstack([self.find(words).T, *map(self._rows, self.spelling(words))])
-        found[: len(of_words)] = of_words.take(at, 1)
+        spelling = itertools.starmap(self._rows, self.spelling(words).items())
+        found = np.vstack([self.find(words).T, *spelling])
         for i in range(len(sentences[0].features)):
-            values, at = _distinct(sentence.features[i] for sentence in sentences)
-            found[i - self.columns] = self._rows(f"column{i} {x}" for x in values).take(at)
-        return found
+            column = self._column(i, (sentence.features[i] for sentence in sentences))
+            pairs, at = np.unique(at * len(self.names) + column, return_inverse=True)
+            before, rows = np.divmod(pairs, len(self.names))
+            found = np.vstack([found.take(before, 1), rows], dtype=np.int32)
+        return np.pad(found, ((0, 1 + self.count - len(found)), (0, 0))), at
+
+    def ids(self, sentences: Sequence[Sentence]) -> np.ndarray:
+        """[1 + count, tokens]: each token's column of `types`."""
+        return np.take(*self.types(sentences), 1)
 
 
 def _distinct(parts: Iterable[Sequence[str]]) -> tuple[list[str], np.ndarray]:
     """The distinct strings, and each string's place among them."""
-    strings = list(itertools.chain.from_iterable(parts))
-    places = dict(zip(dict.fromkeys(strings), itertools.count()))
-    return list(places), np.fromiter(map(places.__getitem__, strings), np.intp, len(strings))
+    places: dict[str, int] = collections.defaultdict(itertools.count().__next__)
+    at = np.fromiter(map(places.__getitem__, itertools.chain.from_iterable(parts)), np.intp)
+    return list(places), at

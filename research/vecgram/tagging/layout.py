@@ -14,8 +14,11 @@ from vecgram.errors import VecgramError
 _SAMPLE = 1000  # Lines.
 _SEPARATORS = "\t ;|,"
 _WORD = re.compile(r"(word|token)s?|form|text")
-_LABEL = re.compile(r"(\w+[ _-])?(label|tag)s?|gold")
-_ANNOTATION = re.compile(r"[ux]?pos|chunks?|ner?|entity|i?ob|bio")
+_LABELS = [  # Names for the label's column, the surest first.
+    re.compile(r"(\w+[ _-])?labels?|gold"),
+    re.compile(r"(\w+[ _-])?tags?|chunks?|ner?|entity|iob|bio"),
+    re.compile(r"[ux]?pos"),
+]
 _SENTENCE = re.compile(r"(sent|sentence)([ _-]?(#|id|idx|no|number))?")
 _CONLLU = re.compile(r"\d+(-\d+|\.\d+)?(\t[^\t]+){9}")
 
@@ -66,6 +69,10 @@ def _dialect(lines: Sequence[str]) -> tuple[str, bool, int]:
     for separator in _SEPARATORS:
         quoted = _quoted(lines, separator)
         rows = [fields(line, separator, quoted) for line in lines]
+        if separator == " ":  # In "a, DT, O" the spaces only follow the separators.
+            rows = [
+                row for row in rows if not all(x[1:].endswith((",", ";", "|")) for x in row[:-1])
+            ]
         widths = collections.Counter(len(row) for row in rows if len(row) > 1)
         width, count = widths.most_common(1)[0] if widths else (1, 0)
         found.append((count, (separator, quoted, width)))
@@ -81,7 +88,7 @@ def _column(names: Sequence[str], pattern: re.Pattern[str]) -> int | None:
 
 
 def _is_header(names: Sequence[str]) -> bool:
-    others = (_column(names, pattern) for pattern in (_LABEL, _ANNOTATION, _SENTENCE))
+    others = (_column(names, pattern) for pattern in (*_LABELS, _SENTENCE))
     return _column(names, _WORD) is not None and any(i is not None for i in others)
 
 
@@ -89,8 +96,9 @@ def _from_header(names: Sequence[str]) -> Layout:
     word, sentence = _column(names, _WORD) or 0, _column(names, _SENTENCE)
     others = [i for i, name in enumerate(names) if i not in (word, sentence) and name]
     others = [i for i in others if names[i] not in ("id", "index")]
-    label = _column(names, _LABEL)
-    label = max(others, default=None) if label is None else label
+    named = (_column(names, pattern) for pattern in _LABELS)
+    label = next((i for i in named if i is not None), max(others, default=None))
+    others.sort(key=lambda i: i == label)  # In text to tag it may be a feature, but the last.
     return Layout(len(names), word, tuple(others), label, sentence=sentence)
 
 
@@ -107,8 +115,8 @@ def chosen(where: str, own: Layout, wanted: Wanted) -> Layout:
         features, label = tuple(i for i in own.features if i > word or own.heading), None
     elif label is None:
         raise VecgramError(f"{where}: expected a word and its label, in columns.")
-    elif not own.heading:
-        features = tuple(i for i in features if word < i < label)
+    elif not own.heading or wanted.label:
+        features = tuple(i for i in features if min(word, label) < i < max(word, label))
     if wanted.features is not None:
         features = tuple(i - 1 for i in wanted.features)
     features = features[: wanted.needed]

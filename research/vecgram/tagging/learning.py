@@ -18,6 +18,7 @@ from vecgram.training.replicas import Params, Replicas
 from vecgram.vectors.lookup import NOTHING
 
 _ROUND = 16  # Steps between merges of the replicas.
+_ROW_SQUARES = 1e-6  # AdaGrad's sum at the start. It slows rare words, which would soon overfit.
 _OPTIMIZER = optax.scale_by_adam()
 
 
@@ -64,7 +65,7 @@ def step(s: Any, network: Network, params: Params, batch: Batch, _: Any) -> tupl
         return summed_loss(s.model, network, weights, rows, batch)
 
     rates = s.learning_rate * batch.left, s.row_rate * batch.left
-    return descent.descend(loss, _OPTIMIZER, None, params, batch.rows, *rates)
+    return descent.descend(loss, _OPTIMIZER, None, params, batch.rows, *rates, _ROW_SQUARES)
 
 
 def init(s: Any, network: Network, features: Features) -> Params:

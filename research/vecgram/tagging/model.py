@@ -1,6 +1,5 @@
 """A trained tagger, and its file, model.npz: all that it needs to tag, and no code."""
 
-import collections
 import dataclasses
 import functools
 import itertools
@@ -27,21 +26,37 @@ from vecgram.vectors.table import Vectors
 _KIND, _FORMAT = "tagger", 1
 _WIDTH = 128  # Of a lane, but for longer sentences.
 _TOKENS = 2048  # Tagged at a time on a CPU, so that the hidden layer stays in cache.
+_PRODUCTS = 1 << 28  # The most floats of `Network.products` at a time, were no two words alike.
 _FORBIDDEN = -1e4  # Not −∞: few training sentences may leave no well-formed path of some length.
 
 
+def _products(network: Network, weights: Any, table: Array, vectors: Array, ids: Array) -> Any:
+    return network.apply(weights, vectors, rows.take(table, ids), method="products")
+
+
 def _best_tags(
-    network: Network, task: int, held: Any, vectors: Array, ids: Array, first: Array
+    network: Network,
+    task: int,
+    weights: Any,
+    allowed: Array,
+    products: Array,
+    words: Array,
+    first: Array,
 ) -> Array:
-    weights, table, allowed = held
-    f, transitions = network.apply(weights, vectors, rows.take(table, ids), first, task)
-    scores = chain(transitions + _FORBIDDEN * ~allowed)
-    return jax.vmap(crf.viterbi, (0, None, 0))(f, scores, first)
+    found: Any = network.apply(weights, products, words, first, task, method="from_products")
+    scores = chain(found[1] + _FORBIDDEN * ~allowed)
+    return jax.vmap(crf.viterbi, (0, None, 0))(found[0], scores, first)
 
 
 @functools.lru_cache(16)
-def decoder(network: Network, task: int) -> Any:
-    return compiler.jit(functools.partial(_best_tags, network, task))
+def _compiled(function: Any, *bound: Any) -> Any:
+    return compiler.jit(functools.partial(function, *bound))
+
+
+def _rounded_up(count: int) -> int:
+    """To 2ⁿ or 1.5 · 2ⁿ, since each size is compiled for."""
+    unit = max(512, 1 << max(0, count.bit_length() - 2))
+    return count + -count % unit
 
 
 @dataclasses.dataclass(eq=False, repr=False)
@@ -76,40 +91,43 @@ class Tagger:
         return self.labels(unlabelled.from_memory(sentences, self.wanted(task).needed or 0), task)
 
     @functools.cached_property
-    def _held(self) -> dict[str, Any]:
-        on_device = jax.device_put((self.weights, self.table))
-        allowed = {k: schemes.well_formed(x.tags, x.scheme) for k, x in self.tasks.items()}
-        return {name: (*on_device, jax.device_put(x)) for name, x in allowed.items()}
+    def _on_device(self) -> tuple[Any, Array, dict[str, Array]]:
+        allowed = {name: schemes.well_formed(x.tags, x.scheme) for name, x in self.tasks.items()}
+        return jax.device_put((self.weights, self.table, allowed))
 
-    def _decode(self, task: str, ids: np.ndarray, packed: lanes.Lanes, tags: np.ndarray) -> None:
-        """Writes the best tags of the packed tokens into `tags`."""
-        count, width = packed.tokens.shape
-        size = 1 if count == 1 else max(1, (_TOKENS if compiler.on_cpu() else 1 << 15) // width)
-        order = np.pad(np.arange(count), (0, -count % size), constant_values=-1)
-        decode, held = decoder(self.network, list(self.tasks).index(task)), self._held[task]
+    def _tags(self, sentences: Sequence[Sentence], lengths: np.ndarray, task: str) -> np.ndarray:
+        """The best tag of each token of these sentences, of which none is empty."""
+        (weights, table, allowed), (ids, words) = self._on_device, self.features.types(sentences)
+        ids = np.pad(ids, ((0, 0), (0, _rounded_up(ids.shape[1]) - ids.shape[1])), "edge")
+        vectors, words = self.features.fixed(ids[0]), words.astype(np.int32)
+        products = _compiled(_products, self.network)(weights, table, vectors, ids[1:])
+        best_tags = _compiled(_best_tags, self.network, list(self.tasks).index(task))
 
-        def one(chosen: np.ndarray) -> None:
-            tokens, first = lanes.taken(packed, chosen)
-            own = ids.take(tokens, 1)
-            found = decode(held, self.features.fixed(own[0]), own[1:], first)
-            tags[tokens[tokens >= 0]] = np.asarray(found)[tokens >= 0]
+        def decode(batch: lanes.Lanes) -> tuple[np.ndarray, np.ndarray]:
+            found = best_tags(weights, allowed[task], products, words[batch.tokens], batch.first)
+            return batch.tokens, np.asarray(found)
 
-        collections.deque(threads.in_threads(one, order.reshape(-1, size)), 0)
+        batches = lanes.batches(lengths, _WIDTH, _TOKENS if compiler.on_cpu() else 1 << 15)
+        tags = np.zeros(len(words) + 1, np.intp)  # Empty places go to the last.
+        for tokens, found in threads.in_threads(decode, batches):
+            tags[tokens] = found
+        return tags[:-1]
 
     def labels(self, sentences: Sequence[Sentence], task: str = MAIN) -> list[list[str]]:
-        lengths = np.array([len(sentence.words) for sentence in sentences], np.intp)
-        if not lengths.any():
-            return [[] for _ in sentences]
-        ids = self.features.ids([sentence for sentence in sentences if sentence.words])
-        starts, tags = np.cumsum(lengths) - lengths, np.zeros(lengths.sum(), np.intp)
-        widths = np.where(lengths, 2 ** np.ceil(np.log2(np.maximum(lengths, _WIDTH))), 0)
-        for width in np.unique(widths[lengths > 0]):
-            alike = widths == width
-            self._decode(task, ids, lanes.pack(starts[alike], lengths[alike], int(width)), tags)
-        first = np.zeros(len(tags), bool)
-        first[starts[lengths > 0]] = True
-        labels = self.tasks[task].labels(tags, first)
-        return [labels[a:b] for a, b in itertools.pairwise([*starts.tolist(), len(tags)])]
+        sizes = [len(sentence.words) for sentence in sentences]
+        filled, lengths = (
+            list(itertools.compress(sentences, sizes)),
+            np.array([*filter(None, sizes)]),
+        )
+        floats = np.cumsum(lengths) * (2 * self.network.window + 1) * self.network.hidden
+        cuts = np.unique(floats // _PRODUCTS, return_index=True)[1].tolist()
+        labels: list[str] = []
+        for a, b in itertools.pairwise([*cuts, len(filled)]):
+            tags = self._tags(filled[a:b], lengths[a:b], task)
+            first = np.zeros(len(tags), bool)
+            first[np.cumsum(lengths[a:b]) - lengths[a:b]] = True
+            labels += self.tasks[task].labels(tags, first)
+        return [labels[a:b] for a, b in itertools.pairwise(itertools.accumulate(sizes, initial=0))]
 
 
 def save_tagger(model: Tagger, path: pathlib.Path) -> None:

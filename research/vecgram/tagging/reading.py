@@ -1,6 +1,7 @@
 """Sentences from columns, from treebanks or from memory."""
 
 import collections
+import itertools
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -54,7 +55,8 @@ def _sentence(rows: Sequence[Any], at: Layout, source: str, lines: Sequence[int]
 
 def _is_comment(line: str, row: list[str], at: Layout) -> bool:
     """Of a line that comes before a sentence. # and #hashtag are also words."""
-    return line.startswith("#") and (len(row) != at.width or row[2:3] == ["="] or " = " in row[0])
+    unlike_a_word = len(row) != at.width or row[2:3] == ["="] or " = " in row[0]
+    return line.startswith("#") and " " in line and unlike_a_word
 
 
 class ColumnReader:
@@ -130,26 +132,32 @@ def _from_file(text: str, name: str, wanted: Wanted) -> Iterable[Sentence]:
     return [*reader.read(lines), *reader.finish()]
 
 
-def from_rows(rows: Any, where: str, wanted: Wanted) -> Sentence:
-    """A sentence in memory, as a tuple for each word."""
+def all_of(kind: Any, values: Iterable[Any]) -> bool:
+    return all(map(isinstance, values, itertools.repeat(kind)))
+
+
+def from_rows(rows: Any, where: str, wanted: Wanted, layouts: dict[int, Layout]) -> Sentence:
+    """A sentence in memory, as a tuple for each word. `layouts` keeps those found, by width."""
     rows = list(rows) if isinstance(rows, Iterable) else [rows]
-    for row in rows:
-        texts = isinstance(row, tuple | list) and all(isinstance(field, str) for field in row)
-        if not texts or len(row) != len(rows[0]):
-            raise VecgramError(
-                f"{where} must have a tuple of strings for each word, all of one length, such as "
-                f"('cats', 'NNS'). It has {repr(row)[:60]}."
-            )
-    return _sentence(rows, layout.chosen(where, layout.plain(len(rows[0])), wanted), where, ())
+    even = all_of((tuple, list), rows) and len(set(map(len, rows))) == 1
+    if not even or not all_of(str, itertools.chain.from_iterable(rows)):
+        raise VecgramError(
+            f"{where} must have a tuple of strings for each word, all of one length, such as "
+            f"('cats', 'NNS'). It has {repr(rows)[:80]}."
+        )
+    if (width := len(rows[0])) not in layouts:
+        layouts[width] = layout.chosen(where, layout.plain(width), wanted)
+    return _sentence(rows, layouts[width], where, ())
 
 
 def _from_memory(source: Any, wanted: Wanted) -> Iterator[Sentence]:
+    layouts: dict[int, Layout] = {}
     for i, item in enumerate(treebank.as_items(source), 1):
         brackets = isinstance(item, str) and item.lstrip().startswith("(")
         if brackets or isinstance(item, Tree) or hasattr(item, "label"):  # The last is NLTK's.
             yield from _from_trees(treebank.in_memory([item]), wanted)
         elif not isinstance(item, Sequence) or item:
-            yield from_rows(item, f"Sentence {i}", wanted)
+            yield from_rows(item, f"Sentence {i}", wanted, layouts)
 
 
 def read_labelled(source: Any, wanted: Wanted, encoding: str = "utf-8") -> list[Sentence]:
@@ -172,6 +180,17 @@ def check_features(sentences: Iterable[Sentence], count: int) -> None:
             raise VecgramError(
                 f"{sentence.where()} has {len(sentence.features)} feature column(s), and the first "
                 f"training sentence has {count}. To use none, pass --feature_columns=none."
+            )
+
+
+def check_label_column(sentences: Sequence[Sentence]) -> None:
+    """For labels that mark no chunks: another column that does was probably meant."""
+    inputs = zip(*((x.words, *x.features) for x in sentences[:100]), strict=True)
+    for i, column in enumerate(inputs):
+        if schemes.mark_chunks(values := set().union(*column)) and any("-" in x for x in values):
+            log.warning(
+                f"{sentences[0].source}: {f'feature {i} has' if i else 'the words are'} chunks' "
+                "labels, and the labels are not. See --label_column and --word_column."
             )
 
 

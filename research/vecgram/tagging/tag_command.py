@@ -6,7 +6,7 @@ from typing import IO, Any, NamedTuple
 
 from vecgram import files
 from vecgram.data import sources, streams
-from vecgram.errors import VecgramError
+from vecgram.errors import VecgramError, log
 from vecgram.settings import check_encoding, command
 from vecgram.tagging import unlabelled
 from vecgram.tagging.reading import Sentence
@@ -44,7 +44,15 @@ def tagged(s: TagSettings) -> Iterator[list[Tagged]]:
     """The input's sentences, a block at a time."""
     check_encoding(s.encoding)
     tagger = _open_tagger(s.run)
+    checked = False
     for sentences, separator in _blocks(s, tagger):
+        if not checked and (sample := [x for x in sentences[:100] if x.words]):
+            checked = True
+            for i in tagger.features.strange_columns(sample):
+                log.warning(
+                    f"{sample[0].where()}: most values of feature {i + 1}, such as "
+                    f"{sample[0].features[i][0]!r}, are new to the tagger. Is it the right column?"
+                )
         labels = tagger.labels(sentences, s.task)
         yield [Tagged(*pair, separator) for pair in zip(sentences, labels, strict=True)]
 

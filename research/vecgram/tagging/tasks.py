@@ -1,6 +1,7 @@
 """A task's labels: from the files' to the network's tags and back, and their scores."""
 
 import dataclasses
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,6 +9,11 @@ import numpy as np
 
 from vecgram.tagging import reading, schemes, scores
 from vecgram.tagging.reading import Sentence
+
+
+@functools.lru_cache(1 << 16)
+def _middle(spelling: str, *tags: str) -> str:
+    return schemes.respelled(tags, spelling)[1]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -24,6 +30,8 @@ class Task:
             reading.check_chunk_labels(sentences)
             spelling = schemes.spelling_of(labels)
             labels = [schemes.respelled(part, schemes.SPELLINGS[scheme]) for part in labels]
+        elif scheme != "plain":
+            reading.check_label_column(sentences)
         tags = sorted({x for part in labels for x in part})
         index = {tag: i for i, tag in enumerate(tags)}
         numbers = np.array([index[x] for part in labels for x in part], np.int32)
@@ -42,8 +50,8 @@ class Task:
         before = np.where(first, size - 1, np.roll(tags, 1))
         after = np.where(np.roll(first, -1), size - 1, np.roll(tags, -1))
         triples, at = np.unique((before * size + tags) * size + after, return_inverse=True)
-        around = np.transpose(np.unravel_index(triples, (size,) * 3)).tolist()
-        found = [schemes.respelled([names[i] for i in x], self.spelling)[1] for x in around]
+        around = np.array(names, object)[np.array(np.unravel_index(triples, (size,) * 3))]
+        found = [_middle(self.spelling, *three) for three in around.T.tolist()]
         return np.array(found, object).take(at).tolist()
 
     def scores(self, sentences: Sequence[Sentence], found: scores.Labels) -> dict[str, Any]:

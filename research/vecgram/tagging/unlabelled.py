@@ -19,15 +19,16 @@ def from_memory(sentences: Iterable[Any], count: int) -> list[Sentence]:
     """Each is a string, a list of words, or a list of tuples of a word and `count` features."""
     if isinstance(sentences, str) or not isinstance(sentences, Iterable):
         raise VecgramError("Expected a list of sentences. Put a single one in a list.")
-    found = []
+    found, wanted = [], Wanted(needed=count)
+    layouts: dict[int, Layout] = {}
     for i, sentence in enumerate(sentences, 1):
         words = tables.split(sentence, " ") if isinstance(sentence, str) else sentence
         words = list(words) if isinstance(words, Iterable) else [words]
-        if words and set(map(type, words)) <= {str} and not count and "" not in words:
+        if reading.all_of(str, words) and not count and "" not in words:
             found.append(reading.checked_length(Sentence(words, source=f"Sentence {i}")))
         elif words:
-            rows = [(word,) if isinstance(word, str) else word for word in words]
-            found.append(reading.from_rows(rows, f"Sentence {i}", Wanted(needed=count)))
+            rows = list(zip(words)) if isinstance(words[0], str) else words
+            found.append(reading.from_rows(rows, f"Sentence {i}", wanted, layouts))
         else:
             found.append(Sentence([]))
     return found
@@ -42,11 +43,11 @@ def _has_columns(sample: Sequence[Line], own: Layout, tags: Sequence[str]) -> bo
         return all(len(tables.split(line, " ")) == 1 for line in lines)
     rows = [layout.fields(line, own.separator, own.quoted) for line in lines]
     last = [row[-1] for row in rows if len(row) == own.width]
+    if own.separator == "\t":
+        return 2 * len(last) > len(lines)
     # A sentence may end in a full stop, which is also a tag.
     tagged = sum(bool(_TAG.fullmatch(x)) or (x in tags and x[0].isalpha()) for x in last)
-    return (
-        2 * (len(last) if own.separator == "\t" else tagged) > len(lines) > (own.separator != "\t")
-    )
+    return len(lines) > 1 and 2 * tagged > len(lines)
 
 
 def _from_lines(name: str, lines: Iterable[Line]) -> list[Sentence]:

@@ -22,6 +22,7 @@ class SennaSettings(ScoreSettings, RunSettings, SubsampleSettings, CorpusSetting
         0.75, "Their centres ∝ count to this power. The paper has 0.", low=-4, high=4
     )
     subsample: float = redefault(SubsampleSettings, "subsample", 0.0)
+    epochs: int = redefault(RunSettings, "epochs", 3)
     vectors: Any = setting(
         None,
         "Start from the vectors in this file.",
@@ -30,7 +31,7 @@ class SennaSettings(ScoreSettings, RunSettings, SubsampleSettings, CorpusSetting
         reads=sources.vector_files,
     )
     learning_rate: float = setting(1e-3, "Adam's rate at the start. It falls to 0.", low=0)
-    row_rate: float = setting(0.1, "The same for AdaGrad, which trains the vectors.", low=0)
+    row_rate: float = setting(0.3, "The same for AdaGrad, which trains the vectors.", low=0)
     block: int = setting(32, "Consecutive windows that share their noise words.", low=1, high=4096)
     tokens_per_step: int | None = setting(
         None, "Windows per step and replica. Default: by device.", kind=int, low=1, high=1 << 20
