@@ -32,11 +32,12 @@ def _irstlm(b: Bench) -> tuple[str, Measured]:
     flags = [f"-tr={text}", "-n=5", "-lm=ikn", "-ps=no", f"-obin={model}"]
     began = time.perf_counter()
     try:
-        return "IRSTLM", measured("IRSTLM", b.run(["timeout", PATIENCE, TLM, *flags]))
+        name, seconds = "IRSTLM", b.run(["timeout", PATIENCE, TLM, *flags]).seconds
     except VecgramError:
         if time.perf_counter() - began < PATIENCE:
             raise
-        return "IRSTLM, stopped unfinished", Measured(PATIENCE, float("nan"))
+        name, seconds = "IRSTLM, stopped unfinished", PATIENCE
+    return name, Measured(seconds, float("nan"))  # The memory in view is that of `timeout`.
 
 
 def kneser_ney(b: Bench) -> Any:

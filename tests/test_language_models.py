@@ -80,6 +80,12 @@ def test_the_training_loss_is_the_exact_one_over_every_token(objective):
     assert np.exp(model.results["loss"]) == pytest.approx(model.results["dev_perplexity"], 1e-5)
 
 
+def test_a_long_text_is_scored_on_all_devices_as_a_short_one_is():
+    model, lines = vecgram.load_lm(CASES / "runs" / "nnlm-1"), TWO_TOPICS.read_text().splitlines()
+    expected = np.tile(model.score(lines).log10_probabilities, 150)
+    np.testing.assert_allclose(model.score(lines * 150).log10_probabilities, expected, 1e-5)
+
+
 def test_the_papers_formulas():
     rng = np.random.default_rng(0)
     r = rng.normal(size=(3, 4)).astype(np.float32)

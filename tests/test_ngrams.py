@@ -233,10 +233,11 @@ def test_another_tool_s_arpa_file(saved, tmp_path):
         ("-0.2\ta b", "-0.2\tb </s>", "line 16: .*twice"),
         ("-0.3\ta", "-0.3\tb", "line 11: .*twice"),
         ("\t</s>", "\tc", "no unigram </s>"),
+        ("\ta b", "\tà b", "line 14 is not valid utf-8.*--arpa_encoding"),
     ],
 )
 def test_a_bad_arpa_file_is_named_with_its_line(old, new, message, tmp_path):
-    (tmp_path / "bad.arpa").write_text(ARPA.replace(old, new))
+    (tmp_path / "bad.arpa").write_text(ARPA.replace(old, new), "latin-1")
     with pytest.raises(VecgramError, match=rf"bad\.arpa.*{message}"):
         vecgram.load_lm(tmp_path / "bad.arpa")
 

@@ -5,7 +5,7 @@ import itertools
 import pathlib
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -91,12 +91,22 @@ class _Lines(NamedTuple):
             raise VecgramError(f"{self.file}, line {self.numbers[i]}: {problem}: {line[:100]}")
 
 
+def _texts(name: str, file: IO[bytes], encoding: str) -> Iterator[str]:
+    try:
+        yield from TextReader(tokenizers.whitespace, encoding, False).texts(name, file)
+    except VecgramError as error:  # Its advice is for a corpus.
+        raise VecgramError(
+            f"{str(error).partition('. ')[0].rstrip('.')}. --run takes an ARPA file, not a binary "
+            "one, and --arpa_encoding names its encoding."
+        ) from None
+
+
 def _parts(path: pathlib.Path, encoding: str) -> Iterator[tuple[str, _Lines]]:
     """Stretches of lines, with the heading that they are under. A heading starts an empty one."""
-    heading, reader = "", TextReader(tokenizers.whitespace, encoding, False)
+    heading = ""
     for name, file in files.members(path):
         first = 1
-        for text in reader.texts(name, file):
+        for text in _texts(name, file, encoding):
             trimmed = pc.ascii_trim_whitespace(pc.split_pattern([text], "\n").flatten())
             kept = np.flatnonzero(pc.binary_length(trimmed))
             trimmed = trimmed.take(kept)

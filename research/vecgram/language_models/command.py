@@ -31,6 +31,8 @@ def _read(s: LmSettings) -> tuple[Vocabulary, Texts]:
     if order := s.order if s.model == "ngram" else s.mix:
         check_memory(_NGRAM_BYTES * order * train.tokens)
     vocabulary = Vocabulary.of(train)
+    if s.workdir is not None:  # Before the work, since its outputs could not be written.
+        files.check_words(vocabulary.words)
     texts = {"train": text.encode(train, vocabulary)}
     for part in ("dev", "test"):
         if (source := getattr(s, part)) is not None:
@@ -76,7 +78,7 @@ def _network(s: Any, run: RunFolder | None) -> tuple[LanguageModel, Texts]:
         run.check(s)
     given = None if s.vectors is None else load_vectors(s.vectors)
     vocabulary, texts = _read(s)
-    prints = _fingerprints(texts, run, vocabulary) | lookup.fingerprint(given)
+    prints = {"training text": texts["train"].fingerprint} | lookup.fingerprint(given)
     prints["development text"] = texts["dev"].fingerprint if "dev" in texts else ""
     texts = _with_dev(texts)
     s = learning.with_defaults(s, len(texts["train"].ids))
@@ -96,19 +98,12 @@ def _network(s: Any, run: RunFolder | None) -> tuple[LanguageModel, Texts]:
     return model, texts
 
 
-def _fingerprints(texts: Texts, run: RunFolder | None, vocabulary: Vocabulary) -> dict[str, str]:
-    if run:  # Before the work, since its outputs could not be written.
-        files.check_words(vocabulary.words)
-    return {"training text": texts["train"].fingerprint}
-
-
 def _counted(s: LmSettings, run: RunFolder | None) -> tuple[LanguageModel, Texts]:
     if run:
         run.check(s)
     vocabulary, texts = _read(s)
-    prints = _fingerprints(texts, run, vocabulary)
     if run:
-        run.claim(s, prints)
+        run.claim(s, {"training text": texts["train"].fingerprint})
     model = _ngram(s, s.order, vocabulary, texts["train"])
     model.settings = s
     return model, texts

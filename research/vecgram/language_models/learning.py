@@ -52,7 +52,10 @@ def with_defaults(s: Any, tokens: int) -> Any:
     """A small text needs small steps, or an epoch would have too few."""
     size = min(512 if compiler.on_cpu() else 2048, 2 ** int(math.log2(max(16, tokens / 256))))
     replicas = compiler.default_replicas(tokens >= 100_000)
-    return decided(s, {"tokens_per_step": size, "replicas": replicas})
+    s = decided(s, {"tokens_per_step": size, "replicas": replicas})
+    # The same decay in an epoch, however long: a rare word must last until it is met again.
+    decay = min(1, 256 * s.tokens_per_step * s.replicas / tokens)
+    return decided(s, {"weight_decay": float(f"{decay:.2g}")})
 
 
 def _fixed_vectors(s: Any, given: Vectors | None, words: list[str]) -> tuple[Any, np.ndarray]:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import jax
@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
+from vecgram import threads
 from vecgram.language_models import text
 from vecgram.language_models.models import LanguageModel
 from vecgram.language_models.networks import Network
@@ -60,12 +61,16 @@ def _log_p(t: Tables, centers: Float[Array, "n d"], outcomes: Int[Array, "n"]) -
     return jnp.where(turns != 0, log_p, 0).sum(-1)
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1))
 def _predict(
     layer: Callable[..., Array], network: Network, body: Any, t: Tables, ids: Array, *more: Array
 ) -> Array:
     with jax.default_matmul_precision("highest"):
         return layer(t, network.apply(body, t.inputs[ids]), *more)
+
+
+@functools.cache
+def _compiled() -> Any:
+    return compiler.jit(_predict, static_argnums=(0, 1))
 
 
 @dataclasses.dataclass(eq=False, repr=False)
@@ -86,31 +91,38 @@ class NeuralModel(LanguageModel):
         return Vectors([w for w in self.words if w != "</s>"], self.tables.inputs[kept])
 
     @functools.cached_property
-    def _on_device(self) -> tuple[Any, Tables]:
-        return jax.device_put((self.weights, self.tables))
+    def _on_devices(self) -> list[tuple[Any, Tables]]:
+        devices = jax.local_devices()[: threads.workers()]
+        return [jax.device_put((self.weights, self.tables), device) for device in devices]
 
-    def _batches(self, count: int) -> Iterator[np.ndarray]:
-        """Indices below `count`, in batches of one size: the last repeats its last."""
-        cells = 1 << (21 if compiler.on_cpu() else 27)
-        size = min(max(64, cells // len(self.words)), 4096, 4 ** (count.bit_length() + 1 >> 1))
-        return (np.minimum(np.arange(i, i + size), count - 1) for i in range(0, count, size))
+    def _run(self, layer: Callable[..., Array], count: int, ids: Callable[[Any], Any]) -> Any:
+        """`layer` for `count` examples, in batches of one size that are dealt to the devices."""
+        cells = 1 << (23 if compiler.on_cpu() else 27)
+        size = min(max(64, cells // len(self.words)), 4096, 4 ** ((count.bit_length() + 1) // 2))
+        # Each device compiles anew, which a short text does not repay.
+        predict, devices = _compiled(), self._on_devices[: 1 + count // (64 * size)]
 
-    def _run(self, layer: Callable[..., Array], *ids: np.ndarray) -> np.ndarray:
-        return np.asarray(_predict(layer, self.network, *self._on_device, *ids))
+        def batch(first: int) -> np.ndarray:
+            chosen = ids(np.minimum(np.arange(first, first + size), count - 1))
+            return np.asarray(
+                predict(layer, self.network, *devices[first // size % len(devices)], *chosen)
+            )
+
+        parts = threads.in_threads(batch, range(0, count, size), len(devices))
+        return np.concatenate(list(parts))[:count].astype(np.float64)
 
     def log_probabilities(self, ids: np.ndarray) -> np.ndarray:
         places = np.flatnonzero(ids != START)
-        parts = [
-            self._run(_log_p, text.histories(ids, at, self.context), ids[at] - 1)
-            for at in map(places.take, self._batches(len(places)))
-        ]
-        return np.concatenate(parts, dtype=np.float64)[: len(places)]
+
+        def examples(at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            return text.histories(ids, places[at], self.context), ids[places[at]] - 1
+
+        return self._run(_log_p, len(places), examples)
 
     def distributions(self, histories: np.ndarray) -> np.ndarray:
         recent = histories[:, -self.context :].astype(np.int32)
-        parts = [self._run(_log_distributions, recent[at]) for at in self._batches(len(recent))]
-        p = np.exp(np.concatenate(parts)[: len(recent)], dtype=np.float64)
-        return np.pad(p, ((0, 0), (1, 0)))
+        log_p = self._run(_log_distributions, len(recent), lambda at: [recent[at]])
+        return np.pad(np.exp(log_p), ((0, 0), (1, 0)))
 
     def stored(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         """For the header of model.npz, and its arrays."""
@@ -122,6 +134,7 @@ class NeuralModel(LanguageModel):
     def loaded(
         cls, vocabulary: Vocabulary, header: dict[str, Any], arrays: Mapping[str, np.ndarray]
     ) -> "NeuralModel":
+        compiler.use_all_cores()
         network, order, words = Network(**header["network"]), header["context"] + 1, len(vocabulary)
         t = Tables(arrays["inputs"], arrays["outputs"], arrays["biases"], arrays.get("turns"))
         body = weights.nested(arrays) if network.hidden or network.project else {}

@@ -22,7 +22,8 @@ class Level(NamedTuple):
 
     def find(self, prefixes: np.ndarray, words: np.ndarray) -> np.ndarray:
         """The n-grams' indices; −1 for one that is not listed, or whose prefix is −1."""
-        found, asked = np.full(len(words), -1), np.flatnonzero(prefixes >= 0)
+        found = np.full(len(words), -1)
+        asked = np.flatnonzero((prefixes >= 0) & (len(self.keys) > 0))
         keys = counting.joined(prefixes[asked], words[asked])
         order = keys.argsort()  # Neighbouring searches then share their way through memory.
         asked, keys = asked[order], keys[order]

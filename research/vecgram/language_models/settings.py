@@ -80,7 +80,13 @@ class LmSettings(EarlyStopSettings):
     )
     frozen: bool = setting(False, "Do not train the words that have a vector.")
     dropout: float = setting(0.2, "The share of inputs and hidden units to drop.", low=0, high=0.95)
-    weight_decay: float = setting(0.3, "How fast weights and vectors shrink.", low=0, high=100)
+    weight_decay: float | None = setting(
+        None,
+        "As in AdamW. Default: 256 over an epoch's steps, up to 1.",
+        kind=float,
+        low=0,
+        high=100,
+    )
     learning_rate: float = setting(0.002, "Adam's first rate. It falls to 0.", low=0)
     row_rate: float = setting(0.1, "AdaGrad's first rate, for words' vectors.", low=0)
     tokens_per_step: int | None = setting(

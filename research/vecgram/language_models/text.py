@@ -76,9 +76,9 @@ def _name(source: Any) -> str:
     return str(source) if isinstance(source, str | os.PathLike) else "The text"
 
 
-def read(source: Any, **options: Any) -> Corpus:
+def read(source: Any, min_count: int = 1, **options: Any) -> Corpus:
     """`options` are those of `CorpusSettings`."""
-    corpus = open_corpus(CorpusSettings(source, **{"min_count": 1} | options))
+    corpus = open_corpus(CorpusSettings(source, min_count=min_count, **options))
     if corpus.tokens + 2 * corpus.lines > _MOST_TOKENS:
         raise VecgramError(
             f"{_name(source)} has {corpus.tokens:,} tokens; the limit is {_MOST_TOKENS:,}, with "
