@@ -101,6 +101,8 @@ TRAINING = {
     "swivel": (glove, {"objective": "swivel"}),
     "senna": (vecgram.senna, {"corpus": TWO_TOPICS, "tokens_per_step": 8192}),
     "crf tagger": (vecgram.tagger, {"train": CASES / "tagging" / "train.txt"}),
+    "pooled": (vecgram.classifier, {"train": [*enumerate(SENTENCES)], "model": "pooled"}),
+    "lstm": (vecgram.classifier, {"train": [*enumerate(SENTENCES)], "model": "lstm"}),
     "collapsed lda": (topics, {"method": "collapsed"}),
     "em lda": (topics, {"method": "em"}),
     "online lda": (topics, {"method": "online"}),
@@ -133,6 +135,7 @@ USES = {
     "chart, k best and composer": (lambda: parses("cvg-1"), 3),
     "rnn search": (lambda: parses("rnn-1"), 1),
     "tagging": (lambda: (vecgram.load_tagger(RUNS / "tagger-1").tag(SENTENCES), []), 2),
+    "lstm scores": (lambda: (None, vecgram.load_classifier(RUNS / "lstm-1").scores(SENTENCES)), 1),
     "collapsed inference": (lambda: mixtures("collapsed"), 1),
     "variational inference": (lambda: mixtures("em"), 1),
 }
