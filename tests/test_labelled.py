@@ -132,7 +132,7 @@ def test_spellings_of_a_label(caplog):
     pairs = [("True", "a"), (" TRUE", "b"), ("True ", "c"), ("1", "d"), ("1.0", "e")]
     assert [labels[0] for labels, _ in read(pairs)] == ["True"] * 3 + ["1"] * 2
     assert "2 spelling(s)" in caplog.text
-    assert read(pairs, relabel={"TRUE": "loud"})[1][0] == ["loud"]
+    assert read(pairs, relabel="TRUE=loud")[1][0] == ["loud"]
     assert read([("WET", "x")], "test") == [(["wet"], "x")]
 
 

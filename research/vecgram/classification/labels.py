@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,15 +27,11 @@ def _key(label: str) -> str:
     return re.sub(r"^(-?\d+)\.0+$", r"\1", unicodedata.normalize("NFKC", label).casefold())
 
 
-def parse_relabel(given: Any) -> dict[str, str]:
-    """{old: new}, from "old=new,old=new" or a mapping."""
-    if isinstance(given, Mapping):
-        pairs = [(str(old), "" if new is None else str(new)) for old, new in given.items()]
-    else:
-        pairs = [] if given is None else [x.partition("=")[::2] for x in str(given).split(",")]
-        if given is not None and not all("=" in x for x in str(given).split(",")):
-            raise VecgramError(f"--relabel must be OLD=NEW,OLD=NEW,..., not {given!r}.")
-    return {_tidy(old): _tidy(new) for old, new in pairs}
+def _renaming(given: str | None) -> dict[str, str]:
+    pairs = [part.partition("=") for part in given.split(",")] if given else []
+    if not all(sign for _, sign, _ in pairs):
+        raise VecgramError(f"--relabel must be OLD=NEW,OLD=NEW,..., not {given!r}.")
+    return {_tidy(old): _tidy(new) for old, _, new in pairs}
 
 
 def _split(label: str | list[str], separator: str | None) -> list[str]:
@@ -84,7 +80,7 @@ class Labels:
     @classmethod
     def of(cls, examples: Sequence[Example], s: Any) -> "Labels":
         separator = _separator([example.label for example in examples], s.multilabel)
-        labels = cls([], separator, True, parse_relabel(s.relabel))
+        labels = cls([], separator, True, _renaming(s.relabel))
         written = {x for e in examples if labels.renamed for x in _split(e.label, separator)}
         for old in sorted(labels.renamed.keys() - written):
             raise VecgramError(f"--relabel: no label is {old!r}.{did_you_mean(old, written)}")
@@ -121,11 +117,17 @@ class Labels:
                 known[cell] = self._own(example)
         return [(x, own) for x in examples if (own := known[repr(x.label)]) is not None]
 
-    def encode(self, examples: Sequence[Example]) -> tuple[list[Example], np.ndarray, list[str]]:
-        """The examples that --relabel keeps, their [documents, labels] truth, and its labels.
+    def kept(self, examples: list[Example], flag: str) -> list[Example]:
+        """Those that --relabel does not leave out."""
+        kept = [x for x, _ in self._with_own(examples)] if self.renamed else examples
+        if examples and not kept:
+            raise VecgramError(f"--relabel leaves no texts in {flag}.")
+        if len(kept) < len(examples):
+            log.info(f"{flag}: --relabel left out {len(examples) - len(kept):,} text(s).")
+        return kept
 
-        Those that training did not have come last.
-        """
+    def encode(self, examples: Sequence[Example]) -> tuple[np.ndarray, list[str]]:
+        """The [documents, labels] truth, and its labels. Those that training lacks come last."""
         found = self._with_own(examples)
         names, index = list(self.names), {_key(name): i for i, name in enumerate(self.names)}
         column = {}
@@ -138,7 +140,7 @@ class Labels:
         truth = np.zeros((len(found), len(names)), bool)
         rows = [i for i, (_, own) in enumerate(found) for _ in own]
         truth[rows, [column[name] for _, own in found for name in own]] = True
-        return [example for example, _ in found], truth, names
+        return truth, names
 
     def decide(self, scores: np.ndarray) -> np.ndarray:
         """[documents, labels]: the best label; with several, all those that score over 0."""

@@ -4,6 +4,7 @@ The problem is LIBLINEAR's: minimise ½|w|² + C Σ_i ℓ(y_i w·x_i) with y = �
 for the bias. It is convex and takes less time to solve than JAX takes to import, so this is SciPy.
 """
 
+import concurrent.futures
 import itertools
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -53,13 +54,16 @@ def _dot(a: np.ndarray, b: np.ndarray) -> Any:
     return np.einsum("i...,i...->...", a, b)
 
 
-def _newton_direction(rows: Any, curvature: Any, gradient: np.ndarray, least: int) -> np.ndarray:
+def _newton_direction(
+    rows: Any, columns: Any, curvature: Any, gradient: np.ndarray, least: int
+) -> np.ndarray:
     """Solves (I + Xᵀ diag(curvature) X) d = −gradient roughly, by conjugate gradients.
 
-    It takes `least` steps at any rate: the first few go to the bias and the commonest words, and
-    shrink the residual with little gain. `gradient` may have a column for each of several classes.
+    `rows` is X, and `columns` Xᵀ. `gradient` may have a column for each of several classes. The
+    first few steps go to the bias and the commonest words, and shrink the residual with little
+    gain, so it takes `least` at any rate.
     """
-    columns, direction, residual = rows.T, np.zeros_like(gradient), -gradient
+    direction, residual = np.zeros_like(gradient), -gradient
     search, size = residual.copy(), _dot(residual, residual) + _TINY
     enough = _FORCING**2 * size
     for done in range(1, _CONJUGATE_STEPS):
@@ -105,11 +109,11 @@ def _newton(
         active: Any = np.flatnonzero(first)
         active = active if 4 * len(active) < 3 * len(signs) else slice(None)  # Not worth a copy.
         rows = matrix if isinstance(active, slice) else matrix[active]
-        gradient = w + rows.T @ (cost * first * signs)[active]
+        gradient = w + (columns := rows.T) @ (cost * first * signs)[active]
         # No curvature is below 1, so the minimum lies within ½|gradient|², however X is scaled.
         if converged := _dot(gradient, gradient) / 2 <= tolerance * objective:
             break
-        direction = _newton_direction(rows, cost * second[active], gradient, 4)
+        direction = _newton_direction(rows, columns, cost * second[active], gradient, 4)
         change = signs * (matrix @ direction)
         t = _step_size(loss, cost, w, direction, margins, change)
         w = w + t * direction
@@ -117,25 +121,19 @@ def _newton(
     return Solution(w, objective, converged)
 
 
-def solve(matrix: Any, signs: np.ndarray, loss: Loss, cost: float) -> list[Solution]:
-    """For [classes, documents] signs.
+def _first_steps(matrix: Any, signs: np.ndarray, loss: Loss, cost: float) -> np.ndarray:
+    """[classes, features]. At w = 0 all have one Hessian, and together are four times as fast."""
+    _, first, second = (cost * x for x in loss(np.zeros(1, np.float32)))
+    gradients = matrix.T @ (first * signs.T)
+    return _OVERSHOOT * _newton_direction(matrix, matrix.T, second, gradients, 7).T.copy()
 
-    All classes have the same Hessian at w = 0, so they take the first step together, which is four
-    times as fast. A large C·|x|² is reached in stages, since from afar the margins keep flipping.
-    """
+
+def _stages(matrix: Any, cost: float) -> list[float]:
+    """A large C·|x|² is reached in stages, since from afar the margins keep flipping."""
     stages, squares = [cost], float(_dot(matrix.data, matrix.data)) / matrix.shape[0]
     while stages[0] * squares > _EASY:
         stages.insert(0, stages[0] / _EASY)
-    _, first, second = (stages[0] * x for x in loss(np.zeros(1, np.float32)))
-    gradients = matrix.T @ (first * signs.T)
-    starts = _OVERSHOOT * _newton_direction(matrix, second, gradients, 7).T.copy()
-
-    def finish(w: np.ndarray, y: np.ndarray) -> Solution:
-        for stage in stages[:-1]:
-            w = _newton(matrix, y, loss, stage, w, _ROUGH).weights
-        return _newton(matrix, y, loss, cost, w, TOLERANCE)
-
-    return list(map(finish, starts, signs))
+    return stages
 
 
 def with_bias(matrix: Any) -> Any:
@@ -154,10 +152,19 @@ def one_against_rest(matrix: Any, truth: np.ndarray, loss: Loss, cost: float) ->
     """`matrix` is [documents, features], and `truth` [documents, classes]."""
     matrix, signs = with_bias(matrix), np.where(truth.T, np.float32(1), np.float32(-1))
     mirrored = len(signs) == 2 and (signs[0] == -signs[1]).all()
-    signs = signs[int(mirrored) :]
+    signs, stages = signs[int(mirrored) :], _stages(matrix, cost)
+
+    def finish(start: tuple[np.ndarray, np.ndarray]) -> Solution:
+        w, y = start
+        for stage in stages[:-1]:
+            w = _newton(matrix, y, loss, stage, w, _ROUGH).weights
+        return _newton(matrix, y, loss, cost, w, TOLERANCE)
+
     # Groups that do not follow the cores, so that neither does the rounding.
     groups = np.array_split(signs, min(len(signs), 2 * -(-len(signs) // (2 * _TOGETHER))))
-    found = threads.in_threads(lambda y: solve(matrix, y, loss, cost), groups, threads.cores())
-    weights, objectives, converged = zip(*itertools.chain(*found), strict=True)
+    with concurrent.futures.ThreadPoolExecutor(threads.cores()) as pool:
+        starts = pool.map(lambda y: _first_steps(matrix, y, loss, stages[0]), groups)
+        found = pool.map(finish, zip(itertools.chain(*starts), signs, strict=True))
+        weights, objectives, converged = zip(*found, strict=True)
     columns = (-weights[0], weights[0]) if mirrored else weights
     return Solution(np.stack(columns, 1), sum(objectives), all(converged))

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -88,7 +89,7 @@ class Neural(Classifier):
         inputs, found = self.inputs(bags), np.zeros((len(bags), self.network.labels), np.float32)
         lengths = np.diff(inputs.starts)
         # Few shapes, so that they are mostly compiled already.
-        length = 64 << 2 * ((int(lengths.max(initial=1) - 1) // 64).bit_length() + 1 >> 1)
+        length = next(4**n for n in itertools.count(3) if 4**n >= lengths.max(initial=0))
         shape = packing.Shape(length, max(1, _TOKENS // length), length // 8)
         packed = packing.pack(inputs.ids, inputs.starts, np.argsort(-lengths).tolist(), shape)
         empty = len(packed.texts) - 1

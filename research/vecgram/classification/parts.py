@@ -58,18 +58,14 @@ class Data(NamedTuple):
 
 
 def _part(s: Any, name: str, labels: Labels, examples: list[Example]) -> Part:
-    kept, truth, names = labels.encode(examples)
-    if not kept:
-        raise VecgramError(f"--relabel leaves no texts in --{name}.")
-    if len(kept) < len(examples):
-        log.info(f"--{name}: --relabel left out {len(examples) - len(kept):,} text(s).")
+    truth, names = labels.encode(examples)
     if unseen := names[len(labels.names) :]:
         log.warning(
             f"--{name}: {int(truth[:, len(labels.names) :].any(1).sum()):,} text(s), the first at "
-            f"{kept[truth[:, len(labels.names)].argmax()].where}, have one of {len(unseen):,} "
+            f"{examples[truth[:, len(labels.names)].argmax()].where}, have one of {len(unseen):,} "
             f"label(s) that --train lacks, such as {unseen[0][:40]!r}. They count as errors."
         )
-    texts = [example.text for example in kept]
+    texts = [example.text for example in examples]
     bags = Bags.read(DocumentSettings(texts, tokenizer=s.tokenizer), {})
     written = "" if name == "train" else ascii(texts)
     return Part(name, bags, truth, names, hashlib.sha256(written.encode()).hexdigest())
@@ -77,10 +73,10 @@ def _part(s: Any, name: str, labels: Labels, examples: list[Example]) -> Part:
 
 def _split(labels: Labels, examples: list[Example]) -> tuple[list[Example], list[Example]]:
     """Every tenth in order of label, since a file's labels may come in turn."""
-    kept, truth, _ = labels.encode(examples)
-    held = np.empty(len(kept), bool)
-    held[np.argsort(truth.argmax(1), kind="stable")] = held_out(len(kept))
-    return list(itertools.compress(kept, ~held)), list(itertools.compress(kept, held))
+    truth = labels.encode(examples)[0]
+    held = np.empty(len(examples), bool)
+    held[np.argsort(truth.argmax(1), kind="stable")] = held_out(len(examples))
+    return list(itertools.compress(examples, ~held)), list(itertools.compress(examples, held))
 
 
 def _without_remarks(examples: list[Example]) -> list[Example]:
@@ -107,6 +103,7 @@ def read_data(s: Any) -> tuple[Data, Any]:
     }
     read["train"] = _without_remarks(read["train"])
     labels = Labels.of(read["train"], s)
+    read = {name: labels.kept(examples, f"--{name}") for name, examples in read.items()}
     needed = s.model != "bow" and s.dev is None and len(read["train"]) >= ENOUGH
     if (s := decided(s, {"hold_out": needed})).hold_out:
         given = len(read["train"])

@@ -22,8 +22,8 @@ _USED_BY = {
 }
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "bow": {},
-    "pooled": {"pooling": "mean", "hidden": 0, "learning_rate": 0.01, "row_rate": 0.2},
-    "lstm": {"pooling": "max", "hidden": 64, "learning_rate": 0.003, "row_rate": 0.1},
+    "pooled": {"hidden": 0, "learning_rate": 0.01, "row_rate": 0.2},
+    "lstm": {"hidden": 64, "learning_rate": 0.003, "row_rate": 0.1},
 }
 
 
@@ -65,12 +65,10 @@ class ClassifierSettings(EarlyStopSettings):
     multilabel: bool | None = setting(
         None, "Whether a text has any number of labels. Default: as the labels show.", kind=bool
     )
-    relabel: Any = setting(
+    relabel: str | None = setting(
         None,
         "Rename labels, as in 1=bad,2=bad,3=,4=good. An empty name leaves the label out.",
-        kind=object,
-        identity=False,
-        reads=no_files,
+        kind=str,
     )
     separator: str | None = _shared("separator")
     header: bool | None = _shared("header")
@@ -106,11 +104,8 @@ class ClassifierSettings(EarlyStopSettings):
         low=0,
         high=4096,
     )
-    pooling: str | None = setting(
-        None,
-        "Over a text's words or states. Default: mean for pooled, max for lstm.",
-        kind=str,
-        choices=("mean", "max", "last"),
+    pooling: str = setting(
+        "mean", "Over a text's words or states.", choices=("mean", "max", "last")
     )
     bidirectional: bool = setting(True, "LSTM: a second one reads from right to left.")
     max_length: int = setting(
