@@ -104,6 +104,7 @@ def test_products_of_distinct_words_give_the_scores_that_training_sees():
     weights = jax.tree.map(lambda x: rng.normal(0, 0.3, x.shape), shapes)
     vectors, found = rng.normal(size=(9, 7)), rng.normal(size=(2, 9, 4))
     words, first = rng.integers(9, size=(2, 12)), rng.random((2, 12)) < 0.3
+    first[:, 0] = True
 
     def both_ways():
         products = network.apply(weights, vectors, found, method="products")

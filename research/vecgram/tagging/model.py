@@ -54,8 +54,8 @@ def _compiled(function: Any, *bound: Any) -> Any:
 
 
 def _rounded_up(count: int) -> int:
-    """To 2ⁿ or 1.5 · 2ⁿ, since each size is compiled for."""
-    unit = max(512, 1 << max(0, count.bit_length() - 2))
+    """To one of four sizes in each doubling, since each size is compiled for."""
+    unit = max(512, 1 << max(0, count.bit_length() - 3))
     return count + -count % unit
 
 

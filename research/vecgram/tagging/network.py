@@ -15,8 +15,8 @@ from vecgram.training.windows import windows
 class Network(nn.Module):
     """All tasks share the table and the hidden layer, as in their section 5.2.
 
-    A word's features are summed where the paper joins them. That costs no accuracy, and the
-    hidden layer does not grow with their number.
+    A word's features are summed where the paper joins them. So the hidden layer does not
+    grow with their number.
     """
 
     dim: int

@@ -81,9 +81,9 @@ class TaggerSettings(EarlyStopSettings, ColumnSettings):
         3, "Features for the word's endings of up to so many letters.", low=0, high=10
     )
     shape: bool = setting(True, "A feature for the word's pattern of letters, digits and marks.")
-    dim: int = setting(64, "The size of a word's features.", low=1, high=4096)
+    dim: int = setting(128, "The size of a word's features.", low=1, high=4096)
     window: int = setting(2, "Words seen on each side.", low=0, high=20)
-    hidden: int = setting(200, "Hidden units.", low=1, high=8192)
+    hidden: int = setting(128, "Hidden units.", low=1, high=8192)
     activation: str = setting("relu", "Their function. SENNA has hard_tanh.", choices=ACTIVATIONS)
     dropout: float = setting(
         0.25, "The share of features and hidden units to drop.", low=0, high=0.95

@@ -9,7 +9,7 @@ def windows(
 ) -> Float[Array, "*B T window*d"]:
     """Each word with `side` neighbours on either hand, and `padding` beyond its sentence.
 
-    `first` marks the words that start a sentence.
+    `first` marks the words that start a sentence. Before an unmarked first word are zeros.
     """
     width, before = first.shape[-1], [(0, 0)] * (first.ndim - 1)
     words = jnp.pad(words, [*before, (side, side), (0, 0)])
