@@ -86,6 +86,7 @@ def glove(**given):
 
 
 topics = functools.partial(vecgram.topics, TWO_TOPICS, topics=2, learn_alpha=True)
+lm = functools.partial(vecgram.lm, TWO_TOPICS, tokens_per_step=2048)
 parser = functools.partial(vecgram.parser, generated.treebank()[::12], max_length=20)
 
 TRAINING = {
@@ -106,6 +107,8 @@ TRAINING = {
     "collapsed lda": (topics, {"method": "collapsed"}),
     "em lda": (topics, {"method": "em"}),
     "online lda": (topics, {"method": "online"}),
+    "nnlm": (lm, {"model": "nnlm"}),
+    "hierarchical lbl": (lm, {"model": "lbl", "objective": "hierarchical"}),
     "rnn": (parser, {"model": "rnn"}),
     "greedy rnn": (parser, {"model": "rnn", "beam": 0}),
     "cvg": (parser, {"model": "cvg", "folds": 1, "candidates": 4}),
@@ -133,6 +136,7 @@ def mixtures(method):
 # Each gives what must be equal and what must be close; and has so many programs.
 USES = {
     "chart, k best and composer": (lambda: parses("cvg-1"), 3),
+    "perplexity": (lambda: (None, vecgram.load_lm(RUNS / "nnlm-1").perplexity(TWO_TOPICS)), 1),
     "rnn search": (lambda: parses("rnn-1"), 1),
     "tagging": (lambda: (vecgram.load_tagger(RUNS / "tagger-1").tag(SENTENCES), []), 2),
     "lstm scores": (lambda: (None, vecgram.load_classifier(RUNS / "lstm-1").scores(SENTENCES)), 1),
