@@ -12,7 +12,7 @@ from vecgram import files, items
 from vecgram.data.held_out import held_out
 from vecgram.errors import VecgramError, check_memory, log
 from vecgram.settings import decided
-from vecgram.tagging import lanes, learning, reading, scores
+from vecgram.tagging import lanes, learning, reading
 from vecgram.tagging.features import Features
 from vecgram.tagging.model import Tagger, save_tagger
 from vecgram.tagging.network import Network
@@ -91,9 +91,8 @@ def _examples(
     parts = [lanes.pieces(x, s.max_length) for x in lengths]
     width = max(int(sizes.max()) for _, sizes in parts)
     packed = [lanes.pack(*part, width + -width % 8) for part in parts]
-    return list(map(learning.Examples, map(features.ids, data.train.values()), tags, packed)), len(
-        long
-    )
+    ids = map(features.ids, data.train.values())
+    return list(map(learning.Examples, ids, tags, packed)), len(long)
 
 
 def _fingerprint(*parts: Sequence[Sentence]) -> str:
@@ -110,13 +109,10 @@ def _test(model: Tagger, name: str, data: Data) -> tuple[dict[str, Any], list[li
     found = model.labels(test, name)
     results = model.tasks[name].scores(test, found) | {"sentences": len(test)}
     seen = {word for sentence in train for word in sentence.words}
-    new = [[word not in seen for word in sentence.words] for sentence in test]
-    if any(map(any, new)):
-        sides = [x.labels for x in test], found
-        kept = (
-            [list(itertools.compress(*x)) for x in zip(side, new, strict=True)] for side in sides
-        )
-        results["accuracy_on_new_words"] = scores.accuracy(*kept).value
+    parts = (zip(x.words, x.labels, y, strict=True) for x, y in zip(test, found, strict=True))
+    tokens = itertools.chain.from_iterable(parts)
+    if right := [gold == label for word, gold, label in tokens if word not in seen]:
+        results["accuracy_on_new_words"] = 100 * sum(right) / len(right)
     known, wanted = ({x for sentence in part for x in sentence.labels} for part in (train, test))
     if unknown := sorted(wanted - known):
         log.info(f"Test labels that training lacks are scored too: {', '.join(unknown[:10])}.")
@@ -148,10 +144,8 @@ def _fit(s: Any, data: Data, run: run_folder.RunFolder | None) -> Tagger:
     if run:
         run.claim(s, prints)
     counts = tuple(len(task.tags) for task in tasks.values())
-    network, score = (
-        Network(s.dim, s.window, s.hidden, s.activation, counts, s.dropout),
-        tasks[MAIN].headline,
-    )
+    network = Network(s.dim, s.window, s.hidden, s.activation, counts, s.dropout)
+    score = tasks[MAIN].headline
 
     def tagger(params: Params) -> Tagger:
         # Copies, since the loop's parameters are views of memory that it goes on to overwrite.
@@ -162,9 +156,8 @@ def _fit(s: Any, data: Data, run: run_folder.RunFolder | None) -> Tagger:
         found = tasks[MAIN].scores(data.dev, tagger(params).labels(data.dev))
         return {f"dev_{score}": found[score]} if data.dev else {}
 
-    task = learning.task(
-        s, network, features, examples, evaluate, f"dev_{score}" if data.dev else None
-    )
+    best = f"dev_{score}" if data.dev else None
+    task = learning.task(s, network, features, examples, evaluate, best)
     outcome = loop.train(task, s, run.path if run else None)
     model = tagger(outcome.params)
     model.history = outcome.progress.history

@@ -59,6 +59,11 @@ def sentence_losses(
     return jnp.log(scales) - _of_tags(f, tags) - moves
 
 
+def _larger(a: Array, b: Array) -> Array:
+    """Faster on a CPU as `jnp.maximum`, which looks out for NaN."""
+    return lax.select(a > b, a, b)
+
+
 def viterbi(f: Scores, chain: Chain, first: Marks) -> Int[Array, "T"]:
     """Each sentence's argmax of s(y). Their eq. 16.
 
@@ -66,7 +71,7 @@ def viterbi(f: Scores, chain: Chain, first: Marks) -> Int[Array, "T"]:
     """
 
     def forward(delta: Array, word: tuple[Array, Array]) -> tuple[Array, Array]:
-        reached = (delta[:, None] + chain.transitions).max(0)
+        reached = lax.reduce(delta[:, None] + chain.transitions, -jnp.inf, _larger, (0,))
         return (jnp.where(word[1], 0, reached) + word[0],) * 2
 
     def backward(following: Array, word: tuple[Array, Array]) -> tuple[Array, Array]:
