@@ -22,7 +22,8 @@ def main(s: SweepSettings) -> None:
     unfinished = [run for run in runs if run.state != "done"]
     for run in unfinished:
         print(printable(f"{run.state}: {run.label}: {run.error or 'it was stopped.'}"))
-        print(printable(f"  See {run.folder / 'log.txt'}"))
+        if (log := run.folder / "log.txt").exists():
+            print(printable(f"  See {log}"))
     print(f"{len(runs) - len(unfinished):,} of {len(runs):,} runs are done.")
     print(f"Compare them with: vecgram report {shlex.quote(f'--sweep={s.workdir}')}")
     if unfinished:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from vecgram import flags
 from vecgram.errors import VecgramError, log
-from vecgram.settings import specs
+from vecgram.settings import Spec, specs
 from vecgram.studies import record
 
 from . import factors
@@ -16,10 +16,15 @@ from .commands import settings_of
 from .factors import BASE, VARIANT, Point
 from .inputs import Inputs, Stamps
 from .settings import SweepSettings
-from .stages import SKIPPED, as_text, locate, read_stages, routed
+from .stages import SKIPPED, as_text, flag_name, locate, read_stages, routed
 
 # Changing these calls for no work on a finished run.
 _UNSEEN = ("progress", "checkpoint_seconds", "checkpoint_epochs", "memory")
+_OWN = ("seed", "workdir")  # Of one run, and not of its setting.
+_REFUSED = {
+    "coordinator": "each run stays on one host",
+    "stop_after": "it compares finished runs, so use --epochs",
+}
 
 
 class Job(NamedTuple):
@@ -59,6 +64,8 @@ class Planner:
         self.s, self.folder, self.inputs = s, folder, Inputs()
         self.variants = factors.variants(s)
         self.stages = read_stages(factors.first_commands(s), s.flags)
+        self.points = factors.points(s, self.stages)
+        self.optional = {name for x in self.points for name in x if x[name] == BASE}
         bases = [flags.given(stage.known, stage.arguments) for stage in self.stages]
         first = next((base["seed"] for base in bases if "seed" in base), 0)
         self.seeds = range(first, first + s.seeds)
@@ -74,48 +81,51 @@ class Planner:
             raise VecgramError("--command is required.")
         return command
 
-    def _step(self, i: int, command: str, point: Point, before: _Step | None) -> _Step:
-        settings, stage = settings_of(command), self.stages[i]
-        own, variant = specs(settings), self.variants.get(point.get(VARIANT, ""))
+    def _chosen(self, i: int, own: dict[str, Spec], point: Point) -> tuple[list[str], Point]:
+        """The arguments that `point` adds to stage i, and the flag of each factor that applies."""
+        variant = self.variants.get(point.get(VARIANT, ""))
         routes = [routed(self.stages, x) for x in variant.arguments] if variant else []
-        chosen = [argument for at, argument in routes if at == i]
-        varied = {*flags.given(own, chosen)}  # A variant's flags must all be its command's.
+        bundled = [argument for at, argument in routes if at == i]
+        flags.given(own, bundled)  # A variant's flags must all be its command's.
         places = {name: locate(self.stages, name)[:2] for name in point if name != VARIANT}
-        mine = {
-            name: flag
-            for name, (at, flag) in places.items()
-            if at == i and flag in (*own, "flagfile")
-        }
-        chosen += [f"--{flag}={point[name]}" for name, flag in mine.items() if point[name] != BASE]
-        given = flags.given(stage.known | own, stage.arguments + chosen)
-        values: dict[str, Any] = {"checkpoint_epochs": False} | given
-        values |= {"workdir": None, "seed": self.seeds[-1]}
-        values = {name: value for name, value in values.items() if name in own}
-        if before and "vectors" in values:
-            raise VecgramError("A later stage gets its --vectors from the stage before.")
-        s = flags.build(settings, values | ({"vectors": before.trained} if before else {}))
-        if getattr(s, "coordinator", None):
-            raise VecgramError("A sweep's run stays on one host, so it takes no --coordinator.")
-        found, stamps = self.inputs.described(s, frozenset(["vectors"] if before else []))
-        found = {name: x for name, x in found.items() if x is not None and name != "seed"}
-        varied |= {*mine.values()}
-        trained = {name: x for name, x in found.items() if own[name].trains or name in varied}
-        labels = dict(before.point) if before else {}
-        labels |= {name: point[name] for name in (VARIANT, "command") if name in point}
+        known = (*own, "flagfile")
+        mine = {name: flag for name, (at, flag) in places.items() if at == i and flag in known}
+        named = {flag_name(argument) for argument in bundled} - {"flagfile"}
+        if lost := [x for name, x in mine.items() if x in named and name not in self.optional]:
+            raise VecgramError(f"--{lost[0]} is varied in two ways: a variant sets it too.")
+        varied = [f"--{flag}={point[name]}" for name, flag in mine.items() if point[name] != BASE]
+        # Later flags win, and a recipe must not undo what the label says.
+        return sorted(bundled + varied, key=lambda x: flag_name(x) != "flagfile"), mine
+
+    def _labels(self, point: Point, mine: Point, s: Any) -> Point:
+        labels = {name: point[name] for name in (VARIANT, "command") if name in point}
+        if labels.get("command") == BASE:
+            labels["command"] = str(self.s.command)
         for name, flag in mine.items():
             value = getattr(s, flag, None) if point[name] == BASE else point[name]
             labels[name] = as_text(value) if isinstance(value, str | int | float) else BASE
-        if labels.get("command") == BASE:
-            labels["command"] = str(self.s.command)
+        return labels
+
+    def _step(self, i: int, command: str, point: Point, before: _Step | None) -> _Step:
+        own, stage = specs(settings_of(command)), self.stages[i]
+        chosen, mine = self._chosen(i, own, point)
+        given = flags.given(stage.known | own, stage.arguments + chosen)
+        given = {"checkpoint_epochs": False} | given | {"workdir": ".", "seed": self.seeds[-1]}
+        values: dict[str, Any] = {name: value for name, value in given.items() if name in own}
+        if before and "vectors" in values:
+            raise VecgramError("A later stage gets its --vectors from the stage before.")
+        if refused := [name for name in _REFUSED if name in values]:
+            raise VecgramError(f"A sweep takes no --{refused[0]}: {_REFUSED[refused[0]]}.")
+        later = {"vectors": before.trained} if before else {}
+        s = flags.build(settings_of(command), values | later)
+        found, stamps = self.inputs.described(s, frozenset([*later, "workdir"]))
+        found = {name: x for name, x in found.items() if x is not None and name not in _OWN}
+        varied = {*mine.values(), *map(flag_name, chosen)}
+        trained = {name: x for name, x in found.items() if own[name].trains or name in varied}
         scored = {name: x for name, x in found.items() if name not in _UNSEEN}
-        return _Step(
-            command,
-            values,
-            labels,
-            _hash(command, trained),
-            _hash(command, trained, scored),
-            stamps,
-        )
+        labels = (before.point if before else {}) | self._labels(point, mine, s)
+        hashes = _hash(command, trained), _hash(command, trained, scored)
+        return _Step(command, values, labels, *hashes, stamps)
 
     def steps(self, point: Point) -> list[_Step]:
         steps: list[_Step] = []
@@ -123,6 +133,8 @@ class Planner:
             for i, stage in enumerate(self.stages):
                 if (command := stage.name or self._command(point)) != SKIPPED:
                     steps.append(self._step(i, command, point, steps[-1] if steps else None))
+                else:
+                    self._chosen(i, {}, point)
         except VecgramError as error:
             where = f"With {record.label(point)}: " if point else ""
             raise VecgramError(f"{where}{error}") from None
@@ -152,7 +164,7 @@ def plan(
 ) -> tuple[list[str], list[record.Setting], list[Job]]:
     """The factors, the settings, and the distinct runs. Nothing is written."""
     planner = Planner(s, folder)
-    points = factors.points(s, planner.stages)
+    points = planner.points
     settings: dict[str, record.Setting] = {}
     jobs: dict[str, Job] = {}
     for point in points:

@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from vecgram.studies import record
+from vecgram.studies import loading, record
 
 from . import inputs, local
 from .plan import Job
@@ -24,8 +24,7 @@ _STOPPED = (128 + signal.SIGTERM, -signal.SIGTERM)
 
 
 def is_done(folder: pathlib.Path, run: record.Run) -> bool:
-    attempt = record.last_attempt(folder, run)
-    return attempt is not None and attempt.error is None
+    return isinstance(loading.read_run(folder, run), loading.Outcome)
 
 
 def note_end(

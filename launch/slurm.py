@@ -40,11 +40,14 @@ def options(s: SweepSettings, cores: int, gpus: int) -> dict[str, Any]:
             instead = f" Use {_OURS[name]}." if name in _OURS else ""
             raise VecgramError(f"The sweep sets sbatch's --{name} itself.{instead}")
         extra[name] = found[2] or True
+    asked = "gpu" in str(extra.get("gres")) or any(name.startswith("gpus") for name in extra)
+    if asked and not gpus:
+        raise VecgramError("--sbatch asks for GPUs, which the runs use only with --gpus.")
     return {
         "job_name": _NAME,
         "time": s.minutes,
         "cpus_per_task": cores,
-        "gpus_per_node": gpus or None,
+        "gpus_per_node": None if asked else gpus or None,
         "array_parallelism": s.jobs or _ARRAY,
         "signal_delay_s": min(120, 20 * s.minutes),
         "stderr_to_stdout": True,
@@ -109,7 +112,7 @@ def _submit(tasks: Sequence[Task], parameters: dict[str, Any]) -> list[list[str]
         raise VecgramError(f"Slurm refused the jobs: {str(error).strip()}") from None
 
 
-def _check_cluster() -> set[str]:
+def check_cluster() -> set[str]:
     try:
         import submitit  # noqa: F401
     except ImportError:
@@ -149,7 +152,7 @@ def run_jobs(
     ended: Callable[[Job], Any],
 ) -> None:
     """Queues all stages at once, so that they go on if this process does not; then waits."""
-    queued, path = _check_cluster(), folder / "slurm.json"
+    queued, path = check_cluster(), folder / "slurm.json"
     earlier = json.loads(path.read_text()) if path.exists() else {}
     sent = {name: job for name, job in earlier.items() if job[0] in queued}
     wanted = {_name(job.run) for job in jobs}

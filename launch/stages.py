@@ -46,7 +46,7 @@ def as_arguments(given: Sequence[Any]) -> Iterator[str]:
             yield from (f"--{name}={as_text(value)}" for value in values)
 
 
-def _name(argument: str) -> str:
+def flag_name(argument: str) -> str:
     return argument.lstrip("-").partition("=")[0]
 
 
@@ -61,7 +61,7 @@ def read_stages(first_commands: Sequence[str], flags: Sequence[Any]) -> list[Sta
             stages.append(Stage(command, specs(settings_of(command)), []))
             if "vectors" not in stages[-1].known:
                 raise VecgramError(f"{command} takes no --vectors, so it cannot be a later stage.")
-        elif argument.startswith("-") and _name(argument) == "workdir":
+        elif argument.startswith("-") and flag_name(argument) == "workdir":
             raise VecgramError(_OURS["workdir"])
         else:
             stages[-1].arguments.append(argument)

@@ -9,7 +9,8 @@ from vecgram import files
 from vecgram.errors import VecgramError, log
 from vecgram.reports.tables import printable
 from vecgram.settings import command
-from vecgram.studies import record
+from vecgram.studies import loading, record
+from vecgram.training.run_folder import source_hash
 
 from . import pool, slots
 from .plan import Job, plan
@@ -26,10 +27,11 @@ class Outcome(NamedTuple):
 
 
 def _outcome(folder: pathlib.Path, job: Job) -> Outcome:
-    attempt = record.last_attempt(folder, job.run)
-    state = "to do" if not attempt else "done" if attempt.error is None else "failed"
+    found, state, error = loading.read_run(folder, job.run), "done", None
+    if isinstance(found, loading.Unfinished):
+        state, error = ("failed", found.cause) if found.state == "failed" else ("to do", None)
     arguments = ["vecgram", job.run.command, *as_arguments([job.values])]
-    return Outcome(job.label, folder / job.run.folder, arguments, state, attempt and attempt.error)
+    return Outcome(job.label, folder / job.run.folder, arguments, state, error)
 
 
 def _share(s: SweepSettings, before: record.Sweep | None) -> tuple[int, int]:
@@ -64,6 +66,17 @@ def _warn_of_dropped(before: record.Sweep | None, jobs: Sequence[Job]) -> None:
         )
 
 
+def _missing(folder: pathlib.Path, jobs: Sequence[Job]) -> list[Job]:
+    found = [loading.read_run(folder, job.run) for job in jobs]
+    done = [x for x in found if isinstance(x, loading.Outcome)]
+    if older := sum(x.sources != {source_hash()} for x in done):
+        log.warning(
+            f"vecgram's own code has changed since {older:,} of the finished runs. If that affects "
+            "their results, choose another --workdir."
+        )
+    return [job for job, x in zip(jobs, found, strict=True) if isinstance(x, loading.Unfinished)]
+
+
 @command(SweepSettings)
 def sweep(s: SweepSettings) -> list[Outcome]:
     """Runs a training command for each setting and seed, and says how each run stands."""
@@ -71,13 +84,15 @@ def sweep(s: SweepSettings) -> list[Outcome]:
     before = _earlier(folder)
     (factors, settings, jobs), share = plan(s, folder), _share(s, before)
     _warn_of_dropped(before, jobs)
-    missing, count = [job for job in jobs if not pool.is_done(folder, job.run)], itertools.count(1)
+    missing, count = _missing(folder, jobs), itertools.count(1)
     if s.slurm:
         from . import slurm  # Submitit is an extra.
 
         options = slurm.options(s, *share)
     if s.dry_run:
         return [_outcome(folder, job) for job in jobs]
+    if s.slurm:
+        slurm.check_cluster()
     places = [] if s.slurm or not missing else slots.slots(*share, s.jobs, len(missing))
 
     def ended(job: Job) -> None:

@@ -148,3 +148,31 @@ def test_a_sweep_stored_in_format_1_still_gives_its_report(tmp_path):
     shutil.copytree(CASES / "runs" / "sweep-1", tmp_path / "sweep")
     output = run("report", f"--sweep={tmp_path / 'sweep'}")
     assert "2 of 2 runs finished" in output and "-0.302 ± 0.5" in output
+
+
+def test_each_file_has_its_own_neighbours_and_a_damaged_run_is_done_again(tmp_path, caplog):
+    for name, kept in (("a", 1), ("b", 2)):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "neighbour.py").write_text(f"KEPT = {kept}\n")
+        code = (
+            "from neighbour import KEPT\ndef cut(line): return [w[:KEPT] for w in line.split()]\n"
+        )
+        (tmp_path / name / "own.py").write_text(code)
+    grid, folder = {"tokenizer": [f"{tmp_path}/{name}/own.py:cut" for name in "ab"]}, tmp_path / "s"
+
+    def sweep():
+        flags = [CORPUS, "--dim=2"]
+        runs = vecgram.sweep(folder, command="svd", grid=grid, seeds=1, jobs=1, flags=flags)
+        assert [len(vecgram.load_vectors(x.folder).words[0]) for x in runs] == [1, 2]
+        return [x.folder for x in runs]
+
+    first, second = sweep()
+    (first / "results.json").write_text("")
+    (second / "attempt.json").write_text("")
+    sweep()
+    results = json.loads((first / "results.json").read_text())
+    assert record.read_attempt(second).error is None and "own code" not in caplog.text
+    (first / "results.json").write_text(json.dumps(results | {"vecgram_source": "older"}))
+    sweep()
+    assert "own code has changed since 1 of" in caplog.text
+    assert "2 versions" in vecgram.report(folder)["notes"][0]

@@ -7,7 +7,7 @@ import shutil
 import numpy as np
 import pytest
 import scipy.stats
-from conftest import CASES, EXAMPLES, ROOT, TWO_TOPICS
+from conftest import CASES, EXAMPLES, ROOT, TINY, TWO_TOPICS
 from vecgram.experiments.cli import COMMANDS
 from vecgram.launch import commands, slots
 from vecgram.launch.plan import plan
@@ -88,14 +88,20 @@ def test_variants_recipes_and_objectives(planned):
     assert jobs[0].values["dynamic_window"] is False and jobs[0].values["unknown"] == "x y"
     _, jobs = planned("--command=word2vec", f"--grid=flagfile=default,{recipe}", "--", CORPUS)
     assert [x.values.get("share_noise") for x in jobs] == [None, False]
+    _, jobs = planned(
+        "--command=word2vec", "--grid=damping=7", f"--grid=flagfile={recipe}", "--", CORPUS
+    )
+    assert jobs[0].values["damping"] == 7  # The recipe has 0.
     own = f"{EXAMPLES / 'margin_loss.py'}:margin"
     _, jobs = planned("--command=word2vec", f"--grid=objective=nce,{own}", "--", CORPUS)
     assert [x.values["objective"] for x in jobs] == ["nce", own]
 
 
 def test_a_flagfile_holds_a_whole_study(planned, tmp_path):
-    (tmp_path / "study").write_text("--command=svd\r\n\r\n--grid=dim=2,3\r\n--\r\n--window=4\r\n")
-    _, jobs = planned("--flagfile=study", "--seeds=2", "--", CORPUS)
+    (tmp_path / "study").write_text(
+        "\ufeff# x\r\n--command=svd\r\n\r\n--grid=dim=2,3\r\n--\r\n--window=4\r\n"
+    )
+    _, jobs = planned("--flagfile", "study", "--seeds=2", "--", CORPUS)
     assert [(x.values["dim"], x.values["window"]) for x in jobs] == [(2, 4), (2, 4), (3, 4), (3, 4)]
 
 
@@ -153,6 +159,11 @@ def test_a_run_is_known_by_content_and_only_scoring_keeps_its_folder(planned, tm
         (["--grid=missing=skip,subwords"], "needs word2vec --subwords"),
         (["--command=topics", "--grid=plot=a.png,b.doc"], "must end in"),
         (["--grid=coordinator=127.0.0.1:1"], "--coordinator"),
+        (["--", CORPUS, "--stop_after=1"], "--epochs"),
+        (["--variant=a: --window=9", "--grid=window=2,5"], "two ways"),
+        (["--variant=a: none --dim=9", "--", CORPUS, "--", "parser", TREES], "--dim"),
+        (["--slurm", "--sbatch=gres=gpu:1"], "only with --gpus"),
+        ([f"--grid=flagfile={TINY}"], "not UTF-8"),
         (["--grid=encoding=utf-9"], "encoding"),
         (["--grid=min_n=3,7"], "With min_n=7.*--max_n"),
         (["--grid=command=glove,evaluate"], "not a training command"),

@@ -1,7 +1,8 @@
 """From command-line arguments to settings, through absl."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from absl import flags
@@ -17,6 +18,25 @@ _DEFINE: dict[type, Any] = {
 }
 
 
+def _expanded(arguments: Sequence[str]) -> Iterator[list[str]]:
+    """Each argument alone, or for a flagfile, its lines."""
+    rest = iter(arguments)
+    for argument in rest:
+        if argument == "--flagfile":
+            argument += f"={next(rest, '')}"
+        if not argument.startswith("--flagfile="):
+            yield [argument]
+            continue
+        try:
+            lines = flags.FlagValues().read_flags_from_files([argument])
+        except UnicodeError:
+            raise VecgramError(f"{argument} is not UTF-8 text.") from None
+        except flags.Error as error:
+            raise VecgramError(str(error)) from None
+        unmarked = (line.removeprefix("\ufeff") for line in lines)  # absl keeps a byte-order mark.
+        yield [line for line in unmarked if line and not line.startswith("#")]
+
+
 def given(known: Mapping[str, Spec], arguments: Sequence[str], advice: str = "") -> dict[str, Any]:
     """The values that `arguments` set. The flags live in a registry of their own."""
     registry = flags.FlagValues()
@@ -24,7 +44,7 @@ def given(known: Mapping[str, Spec], arguments: Sequence[str], advice: str = "")
         define = _DEFINE.get(spec.kind, flags.DEFINE_string)
         define(name, None, spec.help, flag_values=registry, module_name="vecgram")
     try:
-        stray = registry(["vecgram", *arguments])[1:]
+        stray = registry(["vecgram", *itertools.chain(*_expanded(arguments))])[1:]
     except flags.UnrecognizedFlagError as error:
         hint = did_you_mean(error.flagname, registry) or " See --help."
         raise VecgramError(f"Unknown flag --{error.flagname}.{hint}{advice}") from None
@@ -49,22 +69,13 @@ def _cut(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
     return list(arguments[:end]), list(arguments[end + 1 :])
 
 
-def _expanded(argument: str) -> list[str]:
-    if not argument.startswith("--flagfile="):
-        return [argument]
-    try:
-        return flags.FlagValues().read_flags_from_files([argument])
-    except flags.Error as error:
-        raise VecgramError(str(error)) from None
-
-
 def parse(settings: Any, arguments: Sequence[str]) -> Any:
     """Settings with a field named `flags` get there what follows `--`, in a flagfile too."""
     known = specs(settings)
     if known.pop("flags", None) is None:
         return build(settings, given(known, arguments))
     before, after = _cut(arguments)
-    parts = [*(_cut(_expanded(argument)) for argument in before), ([], after)]
+    parts = [*map(_cut, _expanded(before)), ([], after)]
     own, passed = (
         [argument for part in side for argument in part] for side in zip(*parts, strict=True)
     )

@@ -10,6 +10,8 @@ from typing import Any
 
 from vecgram.errors import VecgramError, did_you_mean
 
+_neighbours: set[str] = set()  # The modules that the last file imported from beside itself.
+
 
 def blame(error: Exception, function: Any) -> str:
     """`error` in one line, after the file and line in `function`'s file that raised it."""
@@ -20,7 +22,23 @@ def blame(error: Exception, function: Any) -> str:
     return f"{where}: {type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
 
 
+def _note_neighbours(folder: pathlib.Path, before: set[str]) -> None:
+    for name in sys.modules.keys() - before:
+        place = folder / name.partition(".")[0]
+        origin = pathlib.Path(getattr(sys.modules[name], "__file__", None) or place)
+        if (
+            place.name != "vecgram"
+            and origin.exists()
+            and place in (origin.with_suffix(""), *origin.parents)
+        ):
+            _neighbours.add(name)
+
+
 def _run_file(path: pathlib.Path) -> types.ModuleType:
+    # Another file's `helper`, or this one's before an edit, must not stand in for this one's.
+    while _neighbours:
+        sys.modules.pop(_neighbours.pop(), None)
+    before = set(sys.modules)
     spec = importlib.util.spec_from_file_location(f"vecgram_user_{path.stem}", path)
     assert spec is not None
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
@@ -32,6 +50,7 @@ def _run_file(path: pathlib.Path) -> types.ModuleType:
         raise VecgramError(blame(error, path)) from error
     finally:
         sys.path.remove(str(path.parent))
+        _note_neighbours(path.parent, before)
     return module
 
 

@@ -123,5 +123,6 @@ def analyse(s: ReportSettings) -> Report:
         problems=problems,
         notes=[],
     )
-    report["notes"] = notes.notes(report, s, baseline, sweep)
+    sources = {source for seeds in outcomes for x in seeds.values() for source in x.sources}
+    report["notes"] = notes.notes(report, s, baseline, sweep, len(sources))
     return report

@@ -26,6 +26,7 @@ class Outcome(NamedTuple):
     scores: dict[str, Score]
     seconds: float
     peak_bytes: int
+    sources: frozenset[str]  # Hashes of the versions of vecgram that made it.
 
 
 class Unfinished(NamedTuple):
@@ -61,12 +62,12 @@ def _outcome(folder: pathlib.Path, run: record.Run, attempt: record.Attempt) -> 
     seconds = (
         results["train_seconds"] if _is_number(results.get("train_seconds")) else attempt.seconds
     )
-    return Outcome(
-        {name: score(name, x) for name, x in numeric.items()}, seconds, attempt.peak_bytes
-    )
+    scores = {name: score(name, x) for name, x in numeric.items()}
+    sources = frozenset([str(results.get("vecgram_source"))])
+    return Outcome(scores, seconds, attempt.peak_bytes, sources)
 
 
-def _read(folder: pathlib.Path, run: record.Run) -> Outcome | Unfinished:
+def read_run(folder: pathlib.Path, run: record.Run) -> Outcome | Unfinished:
     try:
         if (attempt := record.last_attempt(folder, run)) is None:
             return Unfinished("missing", "It has not run, was stopped, or has changed since.")
@@ -87,14 +88,15 @@ def _joined(stages: Sequence[tuple[str, Outcome]], names_at: dict[int, set[str]]
             while name in taken:
                 name = f"{command}_{name}"
             scores[name] = score
-    return Outcome(scores, sum(x.seconds for _, x in stages), max(x.peak_bytes for _, x in stages))
+    _, seconds, peaks, sources = zip(*(outcome for _, outcome in stages), strict=True)
+    return Outcome(scores, sum(seconds), max(peaks), frozenset().union(*sources))
 
 
 def outcomes(
     folder: pathlib.Path, sweep: record.Sweep
 ) -> tuple[list[dict[int, Outcome]], list[Problem]]:
     """For each setting, the seeds of which every stage has finished; and why the rest have not."""
-    read = functools.cache(functools.partial(_read, folder))
+    read = functools.cache(functools.partial(read_run, folder))
     finished: list[dict[int, list[tuple[str, Any]]]] = [{} for _ in sweep.settings]
     problems, names_at = [], collections.defaultdict(set)
     for i, setting in enumerate(sweep.settings):

@@ -91,16 +91,23 @@ def _cost(sweep: record.Sweep) -> str:
     gpus = f" and {count(sweep.gpus, 'GPU')}" if sweep.gpus else ""
     return (
         f"Time is one seed's mean training time over all stages, on {count(sweep.cores, 'core')}"
-        f"{gpus}. Memory is the largest peak of any run on the host."
+        f"{gpus}; the first run of a program in each worker also compiles it. Memory is the "
+        "largest peak of any run on the host."
     )
 
 
 def notes(
-    report: Report, s: ReportSettings, baseline: Mapping[str, str], sweep: record.Sweep
+    report: Report,
+    s: ReportSettings,
+    baseline: Mapping[str, str],
+    sweep: record.Sweep,
+    versions: int,
 ) -> list[str]:
     if not any(row["finished"] for row in report["settings"]):
         return ["No run has finished. The sweep's own command, run again, does what is missing."]
     found = [*_baseline(report, baseline), *_intervals(report, s.resamples)]
+    if versions > 1:
+        found.insert(0, f"The runs were made by {versions} versions of vecgram's own code.")
     found += [*_correction(report, s.family), *_ranking(report)]
     if any(map(scores.is_loss, report["scores"])):
         found.append("Losses and errors of different objectives, or data, do not compare.")

@@ -1,5 +1,6 @@
 """What a sweep leaves in its folder: the plan, and beside each run how its last attempt ended."""
 
+import contextlib
 import json
 import pathlib
 from collections.abc import Callable, Mapping
@@ -84,8 +85,11 @@ def read_attempt(folder: pathlib.Path) -> Attempt | None:
 
 
 def forget_failure(folder: pathlib.Path) -> None:
-    if (attempt := read_attempt(folder)) and attempt.error is not None:
-        (folder / "attempt.json").unlink()
+    """Also of a record that is damaged."""
+    with contextlib.suppress(VecgramError):
+        if (attempt := read_attempt(folder)) is None or attempt.error is None:
+            return
+    (folder / "attempt.json").unlink()
 
 
 def last_attempt(sweep_folder: pathlib.Path, run: Run) -> Attempt | None:

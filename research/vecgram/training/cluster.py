@@ -1,11 +1,9 @@
 """Joins a run's processes by `jax.distributed`, and ends them all when one of them fails."""
 
 import contextlib
-import hashlib
 import json
 import logging
 import os
-import pathlib
 import socket
 import sys
 import threading
@@ -101,14 +99,6 @@ def _bind_collectives(own: str) -> None:
     xla_bridge.register_backend_factory("cpu", client, priority=0, fail_quietly=False)
 
 
-def _source_hash() -> str:
-    digest, package = hashlib.sha256(), pathlib.Path(__file__).parents[1]
-    for path in sorted(package.rglob("*.py")):
-        if path.relative_to(package).parts[0] not in ("experiments", "launch"):  # A wheel's.
-            digest.update(path.read_bytes())
-    return digest.hexdigest()
-
-
 def _status(error: BaseException) -> int:
     if isinstance(error, SystemExit) and isinstance(error.code, int):
         return error.code
@@ -175,7 +165,9 @@ def joined(s: HostSettings, command: str) -> Iterator[None]:
         elif (expected := hosts.awaited("processes")) != count:
             raise VecgramError(f"--processes is {count} here, and {expected} in process 0.")
         versions = {k: v for k, v in run_folder.environment("").items() if k in _VERSIONS}
-        hosts.check_same({"the command": command, **versions}, {"code of vecgram": _source_hash()})
+        hosts.check_same(
+            {"the command": command, **versions}, {"code of vecgram": run_folder.source_hash()}
+        )
         _bind_collectives(own)
         hosts.check_same({"the kind of device": jax.default_backend()}, {})
         if compiler.on_cpu():  # In JAX 0.12 a cached program sends in any order, and Gloo hangs.

@@ -2,6 +2,8 @@
 
 import contextlib
 import dataclasses
+import functools
+import hashlib
 import importlib.metadata
 import json
 import pathlib
@@ -32,13 +34,23 @@ def _identity(s: Any) -> dict[str, Any]:
     }
 
 
+@functools.cache
+def source_hash() -> str:
+    """Of the library's own code, which its version does not identify in a checkout."""
+    digest, package = hashlib.sha256(), pathlib.Path(__file__).parents[1]
+    for path in sorted(package.rglob("*.py")):
+        if path.relative_to(package).parts[0] not in ("experiments", "launch"):  # A wheel's.
+            digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]
+
+
 def environment(devices: str) -> dict[str, str]:
     """Versions and devices, under flat keys."""
     found = {"python_version": platform.python_version()}
     for name in _LIBRARIES:
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):
             found[f"{name.replace('-', '_')}_version"] = importlib.metadata.version(name)
-    return found | {"devices": devices}
+    return found | {"vecgram_source": source_hash(), "devices": devices}
 
 
 def without_training(seconds: float) -> dict[str, Any]:
