@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from vecgram.data import sources
 from vecgram.data.bags import WEIGHTINGS, BagSettings
 from vecgram.data.documents import DocumentSettings
 from vecgram.errors import VecgramError
 from vecgram.settings import REQUIRED, changed, decided, no_files, redefault, setting
 from vecgram.training.settings import EarlyStopSettings
+from vecgram.vectors.settings import LookupSettings
 
 ENOUGH = 500  # Training texts. A tenth of fewer is too noisy to choose an epoch by.
 _NETWORK = (
@@ -35,7 +35,7 @@ def _shared(name: str) -> Any:
     return redefault(BagSettings, name, BagSettings.__dataclass_fields__[name].default)
 
 
-class ClassifierSettings(EarlyStopSettings):
+class ClassifierSettings(LookupSettings, EarlyStopSettings):
     train: Any = _data(
         REQUIRED,
         "Labelled texts: a CSV or TSV table, JSON lines, fastText's format, labelled trees, or a "
@@ -88,14 +88,6 @@ class ClassifierSettings(EarlyStopSettings):
         1.0, "Bag of words: C, the weight of the loss against ½|w|².", low=1e-6, high=1e3
     )
 
-    vectors: Any = setting(
-        None,
-        "Word vectors: a file, a run's folder or a published set's name.",
-        kind=object,
-        identity=False,
-        reads=sources.vector_files,
-    )
-    frozen: bool = setting(False, "Do not train the words that have a vector.")
     dim: int = setting(64, "The size of a word's trainable vector.", low=1, high=4096)
     hidden: int | None = setting(
         None,
@@ -133,8 +125,6 @@ class ClassifierSettings(EarlyStopSettings):
         others = {name for names in _USED_BY.values() for name in names} - {*_USED_BY[self.model]}
         if unused := changed(self, sorted(others)):
             raise VecgramError(f"--{unused[0]} has no effect on --model={self.model}.")
-        if self.frozen and self.vectors is None:
-            raise VecgramError("--frozen needs --vectors.")
         if self.hold_out and self.dev is not None:
             raise VecgramError("Give --dev or --hold_out, not both.")
         if self.model == "pooled" and self.pooling == "last":

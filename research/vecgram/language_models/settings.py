@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from vecgram.data import sources
 from vecgram.data.corpus import TextSettings
 from vecgram.errors import VecgramError
 from vecgram.settings import CODE, REQUIRED, CommonSettings, Settings, changed, redefault, setting
 from vecgram.training.settings import EarlyStopSettings, RunSettings
+from vecgram.vectors.settings import LookupSettings
 
 _COUNTS = ("smoothing", "k", "discount", "smooth_unigrams", "closed", "arpa")
 _NETWORK = (
@@ -22,7 +22,7 @@ def _text(default: Any, help: str, trains: bool = True) -> Any:
     return setting(default, help, kind=object, identity=False, trains=trains)
 
 
-class LmSettings(EarlyStopSettings):
+class LmSettings(LookupSettings, EarlyStopSettings):
     train: Any = _text(REQUIRED, "Text with a sentence a line: a file, a folder or a glob.")
     dev: Any = _text(
         None, "Text to stop early and mix by. Default for a network: a tenth of --train."
@@ -71,14 +71,6 @@ class LmSettings(EarlyStopSettings):
         "One vector for a word as context and as outcome. Default: unless frozen or hierarchical.",
         kind=bool,
     )
-    vectors: Any = setting(
-        None,
-        "Word vectors: a file, a run's folder or a published set's name.",
-        kind=object,
-        identity=False,
-        reads=sources.vector_files,
-    )
-    frozen: bool = setting(False, "Do not train the words that have a vector.")
     dropout: float = setting(0.2, "The share of inputs and hidden units to drop.", low=0, high=0.95)
     weight_decay: float | None = setting(
         None,
@@ -118,8 +110,6 @@ class LmSettings(EarlyStopSettings):
             self.refuse((*_COUNTS, "mix_weight"), "on a network without --mix")
         others = [x for name, flags in _SMOOTHING.items() if name != self.smoothing for x in flags]
         self.refuse(others, f"on --smoothing={self.smoothing}")
-        if self.frozen and self.vectors is None:
-            raise VecgramError("--frozen needs --vectors.")
         if self.model != "ngram" and self.order < 2:
             raise VecgramError("A network needs a history: --order must be at least 2.")
         if not self.hidden and not self.direct:

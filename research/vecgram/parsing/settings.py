@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from vecgram.data import sources
 from vecgram.data.treebank import tree_files
 from vecgram.errors import VecgramError
 from vecgram.parsing.grammars import annotations
 from vecgram.settings import CODE, REQUIRED, changed, decided, redefault, setting
 from vecgram.training.settings import RunSettings
+from vecgram.vectors.settings import LookupSettings
 
 _GRAMMAR = ("vertical", "horizontal", "rare_history", "annotations", "endings")
 _NETWORK = (
@@ -29,7 +29,7 @@ def _trees(default: Any, help: str, trains: bool = True) -> Any:
     return setting(default, help, kind=object, identity=False, trains=trains, reads=tree_files)
 
 
-class ParserSettings(RunSettings):
+class ParserSettings(LookupSettings, RunSettings):
     train: Any = _trees(REQUIRED, "Penn brackets: a file, folder, glob, or sections (wsj:02-21).")
     dev: Any = _trees(None, "Trees to score after each epoch.")
     test: Any = _trees(None, "Trees to score at the end.", trains=False)
@@ -47,14 +47,6 @@ class ParserSettings(RunSettings):
     )
     endings: int = setting(3, "Grammar: last letters that tell of an unknown word.", low=0, high=10)
 
-    vectors: Any = setting(
-        None,
-        "Word vectors: a file, a run's folder or a published set's name.",
-        kind=object,
-        identity=False,
-        reads=sources.vector_files,
-    )
-    frozen: bool = setting(False, "Do not train the words that have a vector.")
     dim: int = setting(32, "The size of a phrase's vector.", low=1, high=1024)
     context: int = setting(2, "Words seen on each side of a phrase's edges.", low=0, high=10)
     hidden: int = setting(64, "Further units that serve the score alone.", low=0, high=4096)
@@ -104,8 +96,6 @@ class ParserSettings(RunSettings):
         others = {name for names in _USED_BY.values() for name in names} - {*_USED_BY[self.model]}
         if unused := changed(self, sorted(others)):
             raise VecgramError(f"--{unused[0]} has no effect on --model={self.model}.")
-        if self.frozen and self.vectors is None:
-            raise VecgramError("--frozen needs --vectors.")
         if (self.train_length or 0) > self.max_length:
             raise VecgramError("--train_length must be at most --max_length.")
 

@@ -4,12 +4,12 @@ import pathlib
 import re
 from typing import Any
 
-from vecgram.data import sources
 from vecgram.data.treebank import tree_files
 from vecgram.errors import VecgramError
 from vecgram.settings import REQUIRED, Settings, changed, redefault, setting
 from vecgram.tagging.layout import Wanted
 from vecgram.training.settings import EarlyStopSettings
+from vecgram.vectors.settings import LookupSettings
 
 MAIN = "main"  # The name of the task of --train.
 ACTIVATIONS = ("relu", "hard_tanh")
@@ -50,7 +50,7 @@ class ColumnSettings(Settings):
         return Wanted(self.word_column, _numbers("feature_columns", given, 1))
 
 
-class TaggerSettings(EarlyStopSettings, ColumnSettings):
+class TaggerSettings(LookupSettings, EarlyStopSettings, ColumnSettings):
     train: Any = _data(REQUIRED, "CoNLL columns, CoNLL-U or a treebank: a file, folder or glob.")
     dev: Any = _data(None, "Sentences to choose the best epoch by. Default: see --hold_out.")
     test: Any = _data(None, "Sentences to score at the end.", trains=False)
@@ -68,14 +68,6 @@ class TaggerSettings(EarlyStopSettings, ColumnSettings):
         "How the network sees chunks, whatever the files use. plain: labels mark no chunks.",
         choices=("iobes", "iob", "plain"),
     )
-    vectors: Any = setting(
-        None,
-        "Word vectors: a file, a run's folder or a published set's name.",
-        kind=object,
-        identity=False,
-        reads=sources.vector_files,
-    )
-    frozen: bool = setting(False, "Do not train the words that have a vector.")
     capitals: bool = setting(True, "A feature for the word's use of capitals.")
     suffix: int = setting(
         3, "Features for the word's endings of up to so many letters.", low=0, high=10
@@ -119,8 +111,6 @@ class TaggerSettings(EarlyStopSettings, ColumnSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.frozen and self.vectors is None:
-            raise VecgramError("--frozen needs --vectors.")
         if self.dev is not None and changed(self, ["hold_out"]):
             raise VecgramError("--nohold_out has no effect with --dev.")
         if len(self.also_test) > len(self.also_train):
