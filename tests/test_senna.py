@@ -106,3 +106,17 @@ def test_a_run_stored_in_format_1_resumes(tmp_path):
     settings = json.loads((tmp_path / "run" / "run.json").read_text())["settings"]
     results = vecgram.senna(TWO_TOPICS, workdir=tmp_path / "run", **settings).results
     assert results["finished"] and results["resumed_from_step"]
+
+
+def test_frozen_vectors_stay_while_the_others_learn():
+    given = vecgram.Vectors(["sail", "oven"], np.eye(2, 8))
+    free, held = (
+        vecgram.senna(TWO_TOPICS, vectors=given, frozen=frozen, **SMALL | {"epochs": 1})
+        for frozen in (False, True)
+    )
+    for word in given.words:
+        assert np.array_equal(held[word], given[word]) and not np.allclose(free[word], given[word])
+    still = vecgram.senna(TWO_TOPICS, vectors=given, row_rate=0, **SMALL | {"epochs": 1})
+    assert not np.allclose(held["mast"], still["mast"])
+    tokens = TWO_TOPICS.read_text().split()
+    assert held.results["train_coverage"] == sum(x in given.words for x in tokens) / len(tokens)

@@ -176,3 +176,15 @@ def test_each_file_has_its_own_neighbours_and_a_damaged_run_is_done_again(tmp_pa
     sweep()
     assert "own code has changed since 1 of" in caplog.text
     assert "2 versions" in vecgram.report(folder)["notes"][0]
+
+
+def test_perplexities_compare_only_under_one_vocabulary(tmp_path):
+    flags, grid = (
+        dict.fromkeys(["train", "dev"], TWO_TOPICS),
+        {"max_words": [16, 4], "order": [1, 2]},
+    )
+    vecgram.sweep(tmp_path, command="lm", grid=grid, seeds=1, jobs=1, flags=flags)
+    report = vecgram.report(tmp_path)
+    compared = [bool(x["scores"]["dev_perplexity"]["difference"]) for x in report["settings"]]
+    assert compared == [False, True, False, False] and "vocabulary" in report["notes"][0]
+    assert not any(x["rank"] for x in report["settings"])

@@ -79,11 +79,13 @@ class Start(NamedTuple):
     def record(self, corpus: Corpus) -> tuple[dict[str, str], dict[str, Any]]:
         """The fingerprints of a run on `corpus`, and what its results say of both."""
         own = hashlib.sha256(b"".join(x.tobytes() for x in self)).hexdigest()
+        covered = float(corpus.counts[self.known].sum() / corpus.tokens)
         return {"corpus": corpus.store.fingerprint, "starting vectors": own}, {
             "tokens": corpus.tokens,
             "vocabulary": len(corpus.words),
             "repairs": corpus.repairs,
             "started_words": len(self.known),
+            **({"train_coverage": covered} if len(self.known) else {}),
             "corpus_fingerprint": corpus.store.fingerprint,
             "vectors_fingerprint": own if len(self.known) else None,
         }

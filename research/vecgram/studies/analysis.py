@@ -32,7 +32,7 @@ def _measures(
 
     def measures(seeds: Outcomes, name: str) -> BySeed:
         return {
-            seed: Measure(score.value, resampled[score.items] if score.items else None)
+            seed: Measure(score.value, resampled[score.items] if score.items else None, score.scale)
             for seed, outcome in seeds.items()
             if (score := outcome.scores.get(name)) and score.value is not None
         }
@@ -113,16 +113,17 @@ def analyse(s: ReportSettings) -> Report:
         row["scores"] = _results(
             outcomes[i], {x: (measures[x][i], differences[x][i]) for x in names}
         )
+    apart = [x for x in names if len({y.scale for m in measures[x] for y in m.values()}) > 1]
     report = Report(
         name=s.folder.resolve().name,
         factors=sweep.factors,
         scores=better,
         rank_by=rank_by,
         comparisons=comparisons,
-        settings=_ranked(rows, rank_by) if rank_by else rows,
+        settings=_ranked(rows, rank_by) if rank_by and rank_by not in apart else rows,
         problems=problems,
         notes=[],
     )
     sources = {source for seeds in outcomes for x in seeds.values() for source in x.sources}
-    report["notes"] = notes.notes(report, s, baseline, sweep, len(sources))
+    report["notes"] = notes.notes(report, s, baseline, sweep, len(sources), apart)
     return report

@@ -15,6 +15,7 @@ class Measure(NamedTuple):
 
     value: float
     resampled: Resampled | None = None
+    scale: object = None
 
 
 class Evidence(NamedTuple):
@@ -42,6 +43,8 @@ def evidence(own: BySeed, baseline: BySeed | None = None) -> Evidence | None:
     """For the mean of `own`, or of own − baseline over the seeds that both have."""
     sides = [own] if baseline is None else [own, baseline]
     if not (seeds := [seed for seed in own if seed in sides[-1]]):
+        return None
+    if any(own[seed].scale != sides[-1][seed].scale for seed in seeds):
         return None
     first, *other = (_sample([side[seed] for seed in seeds]) for side in sides)
     sample = first.minus(*other) if other else first

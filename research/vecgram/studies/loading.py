@@ -18,6 +18,7 @@ class Score(NamedTuple):
     value: float | None
     curve: list[tuple[float, float]]  # (epoch, value)
     items: tuple[str, str] | None  # The run's folder and the score's name there, if it has any.
+    scale: Any = None  # Values compare only if theirs agree: for a perplexity, the vocabulary.
 
 
 class Outcome(NamedTuple):
@@ -56,7 +57,8 @@ def _outcome(folder: pathlib.Path, run: record.Run, attempt: record.Attempt) -> 
         curve: Any = [point for point in points if all(map(_is_number, point))]
         if not _is_number(value):
             return Score(None, curve, None)
-        return Score(value, curve, (run.folder, name) if name in with_items else None)
+        scale = results.get("vocabulary") if name.endswith("perplexity") else None
+        return Score(value, curve, (run.folder, name) if name in with_items else None, scale)
 
     numeric = {name: x for name, x in results.items() if x is None or type(x) in (int, float)}
     seconds = (

@@ -102,13 +102,21 @@ def notes(
     baseline: Mapping[str, str],
     sweep: record.Sweep,
     versions: int,
+    apart: list[str],
 ) -> list[str]:
     if not any(row["finished"] for row in report["settings"]):
         return ["No run has finished. The sweep's own command, run again, does what is missing."]
     found = [*_baseline(report, baseline), *_intervals(report, s.resamples)]
     if versions > 1:
         found.insert(0, f"The runs were made by {versions} versions of vecgram's own code.")
-    found += [*_correction(report, s.family), *_ranking(report)]
+    if apart:
+        found.insert(
+            0,
+            "The settings differ in vocabulary, and a smaller one lowers any perplexity. So "
+            f"{', '.join(apart)} can rank nothing, and is compared only within one vocabulary.",
+        )
+    found += _correction(report, s.family)
+    found += _ranking(report) if report["rank_by"] not in apart else ()
     if any(map(scores.is_loss, report["scores"])):
         found.append("Losses and errors of different objectives, or data, do not compare.")
     if not report["scores"]:

@@ -77,8 +77,9 @@ def _task(
     tests: evaluation.Tests,
 ) -> loop.Task:
     rounds, one_step = batches(s, corpus), compiler.program(step.step, s, step.SETTINGS, traced)
+    frozen = np.isin(np.arange(-1, len(corpus.words)), start.known) if s.frozen else None
     return loop.Task(
-        engine=Replicas(one_step, np.log(rounds.noise.q).astype(np.float32), s.replicas),
+        engine=Replicas(one_step, (np.log(rounds.noise.q).astype(np.float32), frozen), s.replicas),
         init=lambda: init(s, len(corpus.words), start, traced.dense),
         batches=rounds,
         rounds=rounds.stream.rounds,

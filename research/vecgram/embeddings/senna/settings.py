@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from vecgram.data import sources
 from vecgram.data.corpus import CorpusSettings
 from vecgram.data.subsampling import SubsampleSettings
 from vecgram.settings import CODE, redefault, setting
 from vecgram.training.settings import RunSettings
 from vecgram.vectors.evaluation import ScoreSettings, check_no_subwords
+from vecgram.vectors.settings import LookupSettings
 
 
-class SennaSettings(ScoreSettings, RunSettings, SubsampleSettings, CorpusSettings):
+class SennaSettings(LookupSettings, ScoreSettings, RunSettings, SubsampleSettings, CorpusSettings):
     objective: Any = setting(
         "ranking", "ranking, or your own FILE.py:NAME.", kind=CODE, choices=("ranking",)
     )
@@ -23,13 +23,7 @@ class SennaSettings(ScoreSettings, RunSettings, SubsampleSettings, CorpusSetting
     )
     subsample: float = redefault(SubsampleSettings, "subsample", 0.0)
     epochs: int = redefault(RunSettings, "epochs", 3)
-    vectors: Any = setting(
-        None,
-        "Start from the vectors in this file.",
-        kind=object,
-        identity=False,
-        reads=sources.vector_files,
-    )
+    vectors: Any = redefault(LookupSettings, "vectors", None, "Start from these vectors.")
     learning_rate: float = setting(1e-3, "Adam's rate at the start. It falls to 0.", low=0)
     row_rate: float = setting(0.3, "The same for AdaGrad, which trains the vectors.", low=0)
     block: int = setting(32, "Consecutive windows that share their noise words.", low=1, high=4096)

@@ -75,10 +75,16 @@ def summed_loss(
 
 
 def step(
-    s: Any, objective: Objective, params: Params, batch: Batch, log_q: Array
+    s: Any, objective: Objective, params: Params, batch: Batch, constants: tuple[Array, Any]
 ) -> tuple[Params, Array]:
-    def loss(*trained: Any) -> tuple[Array, Array]:
-        return summed_loss(s, objective, batch, log_q, *trained)
+    """`constants` are each word's log q; and whether each row is frozen, or None if none is."""
+    log_q, frozen = constants
+
+    def loss(weights: Any, found: Array, own: Any) -> tuple[Array, Array]:
+        if frozen is not None:
+            held = rows.take(frozen, ids)[..., None]
+            found = jnp.where(held, jax.lax.stop_gradient(found), found)
+        return summed_loss(s, objective, batch, log_q, weights, found, own)
 
     ids = 1 + jnp.concatenate([batch.ids, batch.noise], 1)  # `descend` keeps row 0 for padding.
     rates = s.learning_rate * batch.rate, s.row_rate * batch.rate
