@@ -9,8 +9,10 @@ import numpy as np
 import pytest
 
 from vecgram import VecgramError
+from vecgram.classification.examples import new_texts
 from vecgram.classification.parts import read_data
 from vecgram.classification.settings import ClassifierSettings
+from vecgram.data.documents import DocumentSettings
 
 PAIRS = [
     ("wet", '"Rain," she said; more rain.'),
@@ -102,6 +104,74 @@ def test_other_formats(tmp_path):
     assert sorted(read(tmp_path / "all")) == sorted(read(PAIRS))
 
 
+@pytest.mark.parametrize(
+    "form", ["__label__{} {}\n", "{}\t{}\n", "{}|{}\n", '{{"label": "{}", "text": "{}"}}\n']
+)
+def test_shards_in_folders_keep_their_own_labels(tmp_path, form):
+    pairs = [(label, text.replace('"', "")) for label, text in PAIRS]
+    for shard in "ab":
+        (tmp_path / shard).mkdir()
+        (tmp_path / shard / "train.txt").write_text("".join(form.format(*x) for x in pairs))
+    assert read(tmp_path / "*" / "train.txt") == read(PAIRS * 2)
+
+
+def test_stray_tables_among_folders_of_texts(tmp_path, caplog):
+    for i, (label, text) in enumerate(PAIRS):
+        (tmp_path / label).mkdir(exist_ok=True)
+        (tmp_path / label / f"{i}.txt").write_text(text)
+    for stray in ("meta.csv", "wet/index.csv"):
+        (tmp_path / stray).write_text("a,b\n1,2\n")
+    with caplog.at_level("INFO", "vecgram"):
+        assert sorted(read(tmp_path)) == sorted(read(PAIRS))
+    assert "Left out 2" in caplog.text and "its folder the label" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "Inhalt,Klasse\nok,x\nrain again,y\n",
+        "Reviews\nid;Inhalt\n1;ok\n\nid;Inhalt\n2;rain again\n",
+        'label\ttext\nwet\tok\nnew\t"rain again"\n',
+        "ok\tlong label\nrain again\twet\n",
+        "wet,ok\nwet|dry,rain again\n",
+        "Inhalt\nok\nrain again\n",
+        "sentence1\tlabel\nok\twet\nrain again\tdry\n",
+        "Weather\t\n\t\nwet\tok\ndry\train again\n",
+        "review,ok\nwet,rain again\n",
+    ],
+)
+def test_new_texts_in_a_table_under_any_name(tmp_path, table):
+    (path := tmp_path / "new").write_text(table)
+    like, labels = {"text_name": "inhalt"}, ["wet", "dry", "long label", "review"]
+    assert new_texts(DocumentSettings(path), like, labels) == ["ok", "rain again"]
+    assert new_texts(DocumentSettings(path, document="line"), like, labels) == table.splitlines()
+
+
+@pytest.mark.parametrize(
+    "prose",
+    [
+        "Comments, please\nwet, and cold\n\nyes, sure\n",
+        "wet, and cold\ndry, at last\n",
+        "1,000 came\n2,000 left\n",
+        'text,label\nis a "header\nand no more\nthan that\n',
+        "Summary\nIt rained\n",
+    ],
+)
+def test_prose_is_no_table(tmp_path, prose):
+    (path := tmp_path / "new.txt").write_text(prose)
+    found = new_texts(DocumentSettings(path), {"text_name": "text"}, ["wet", "dry"])
+    assert found == prose.splitlines()
+
+
+def test_decimal_commas_in_labels_need_a_decision():
+    stars = [("1,5", "x"), ("2,5", "y"), ("3", "z")]
+    with pytest.raises(VecgramError, match=r"'1,5' may be a number.*--multilabel=false"):
+        read(stars)
+    assert read(stars, multilabel=False)[0][0] == ["1,5"]
+    assert read(stars, multilabel=True)[0][0] == ["1", "5"]
+    assert read([*stars, ("1,2,3", "w")])[0][0] == ["1", "5"]
+
+
 def test_sentence_labels_of_sst(shared):
     path = shared / "sst" / "dev.txt"
     found = read(path)
@@ -125,7 +195,6 @@ def test_label_columns_and_labels_with_commas(tmp_path):
     arts = [("Arts, Culture", "opera"), ("Sport", "golf")]
     assert read(arts)[0][0] == ["Arts, Culture"]
     assert read(arts, multilabel=True)[0][0] == ["Arts", "Culture"]
-    assert read([("1,5", "x"), ("2,5", "y")], multilabel=False)[0][0] == ["1,5"]
 
 
 def test_spellings_of_a_label(caplog):
@@ -133,7 +202,7 @@ def test_spellings_of_a_label(caplog):
     assert [labels[0] for labels, _ in read(pairs)] == ["True"] * 3 + ["1"] * 2
     assert "2 spelling(s)" in caplog.text
     assert read(pairs, relabel="TRUE=loud")[1][0] == ["loud"]
-    assert read([("WET", "x")], "test") == [(["wet"], "x")]
+    assert read([("WET", "x"), ("dry.", "y")], "test") == [(["wet"], "x"), (["dry"], "y")]
 
 
 def test_a_tenth_of_each_label_is_held_out():

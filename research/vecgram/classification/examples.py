@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 from vecgram import files
 from vecgram.classification.layout import Layout, find_columns, read_table
-from vecgram.data import sources, treebank, trees
+from vecgram.classification.recognition import find_table
+from vecgram.data import columns, sources, treebank, trees
 from vecgram.data.columns import SAMPLE, TEXT_NAME
 from vecgram.data.corpus import TextSettings, text_reader
 from vecgram.data.documents import (
@@ -26,6 +27,7 @@ from vecgram.errors import VecgramError, log
 _TREE = re.compile(r"\s*\([^\s()]+ (\([^\s()]+ |[^\s()]+\)\s*$)")
 _MARKED = re.compile(r"(?<!\S)__label__(\S+)")
 _TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl")
+_PEEK, _PEEKED_FILES = 1 << 18, 20  # The characters and files that folders are judged by.
 _TICKS = dict.fromkeys(("1", "1.0", "true", "yes", "x"), True)
 _TICKS |= dict.fromkeys(("0", "0.0", "false", "no", ""), False)
 
@@ -97,10 +99,31 @@ def _format(lines: Iterable[str]) -> str:
     return "fasttext" if first.lstrip().startswith("__label__") else "table" if first else "empty"
 
 
-def _class_folders(paths: list[pathlib.Path]) -> bool:
-    """Whether the files are documents, each in a folder that is named for its label."""
-    tables = (files.plain_name(path.name).lower().endswith(_TABLE_SUFFIXES) for path in paths)
-    return len({path.parent for path in paths}) > 1 and not any(tables)
+def _named_as_table(name: str) -> bool:
+    return files.plain_name(name).lower().endswith(_TABLE_SUFFIXES)
+
+
+def _holds_examples(path: pathlib.Path, encoding: str) -> bool:
+    """Whether the file's start is in one of the formats that carry their own labels."""
+    for name, file in files.members(path):
+        lines = next(files.text_blocks(name, file, encoding, _PEEK), "").split("\n")
+        marked = _format(lines) not in ("table", "empty")
+        return marked or _named_as_table(name) or find_table(lines) is not None
+    return False
+
+
+def _class_folders(paths: list[pathlib.Path], encoding: str) -> dict[pathlib.Path, str]:
+    """Each document's label, which is its folder. Empty if the files are shards of a data set."""
+    root = pathlib.Path(os.path.commonpath([path.parent.absolute() for path in paths]))
+    parts = {path: path.absolute().relative_to(root).parts for path in paths}
+    inner = [path for path in paths if len(parts[path]) > 1]
+    sample = inner[:: 1 + len(inner) // _PEEKED_FILES]
+    if 2 * sum(_holds_examples(path, encoding) for path in sample) >= len(sample):
+        return {}
+    labels = {path: parts[path][0] for path in inner if not _named_as_table(path.name)}
+    if others := [path for path in paths if path not in labels]:
+        log.warning(f"Left out {len(others)} table(s) or file(s) in no label's folder: {others[0]}")
+    return labels
 
 
 @dataclasses.dataclass
@@ -143,17 +166,17 @@ class Reader:
     def _files(self, source: files.PathLike) -> Iterator[Example]:
         reader = text_reader(TextSettings(source, encoding=self.s.encoding, errors=self.s.errors))
         paths = sources.find_files(source)
-        if folders := _class_folders(paths):
+        if folders := _class_folders(paths, self.s.encoding):
             self.reading.setdefault("document", "file")
-            root = pathlib.Path(os.path.commonpath(paths))
-            if loose := [path for path in paths if path.parent == root]:
-                log.warning(f"Left out {len(loose)} file(s) in no label's folder: {loose[0]}")
-            paths = [path for path in paths if path.parent != root]
-        for path in paths:
+            if self.s.progress:
+                log.info(
+                    f"{source}: each of {len(folders):,} files is a text, and its folder the label."
+                )
+        for path in folders or paths:
             for name, file in files.members(path):
                 lines = list(whole_lines(reader.texts(name, file)))
                 if folders:
-                    yield Example(path.relative_to(root).parts[0], " ".join(lines), name)
+                    yield Example(folders[path], " ".join(lines), name)
                 else:
                     yield from self._file(name, lines)
         report_repairs(reader)
@@ -198,21 +221,38 @@ def _json_text(record: dict[str, Any], where: str, wanted: str, usual: str) -> s
     raise VecgramError(f"{where} has no text named {wanted or usual or 'text'!r}. See --column.")
 
 
+def _unlabelled(
+    name: str, lines: list[str], s: DocumentSettings, usual: str, labels: set[str]
+) -> Iterable[str]:
+    """The texts of one file. Its suffix may say nothing, as a pipe has none."""
+    if (kind := _format(lines)) == "json":
+        wanted = str(s.column or "").lower()
+        return (_json_text(*found, wanted, usual) for found in _json_records(name, lines))
+    if kind in ("trees", "fasttext"):
+        return (x.text for x in (_trees if kind == "trees" else _marked)(name, lines))
+    column = s.column
+    if not s.separator and (table := find_table(lines, usual, labels)):
+        header = table.header if s.header is None else s.header
+        s = dataclasses.replace(s, separator=table.separator, header=header)
+        column = table.text if column is None else column
+        # Titles, and a header that joined files repeat, become blank to keep the line numbers.
+        top, *rest = lines[table.start - 1 :]
+        lines = [""] * (table.start - 1) + [top] + ["" if header and x == top else x for x in rest]
+    if s.separator or column is not None or _named_as_table(name):
+        return columns.read_column(name, lines, column, s, usual)
+    return lines
+
+
 def new_texts(s: DocumentSettings, like: Reading, labels: Iterable[str]) -> list[str]:
     """The documents in files. They may be in a format for training; its labels are passed over."""
-    reader, name, wanted = text_reader(s), os.fspath(s.corpus), ""
-    if files.plain_name(name).lower().endswith((".jsonl", ".json")):
-        wanted, s = str(s.column or "").lower(), dataclasses.replace(s, column=None)
-    texts = list(read_documents(s, like, reader)[0])
+    reader, usual, known = text_reader(s), like.get("text_name", ""), set(labels)
+    documents, reading = read_documents(s, like, reader)
+    paths = sources.find_files(s.corpus)
+    by_file = reading["document"] == "file"
+    if s.document or (by_file and not all(_holds_examples(x, s.encoding) for x in paths)):
+        texts = list(documents)
+    else:
+        read = ((x[0], list(whole_lines(reader.texts(*x)))) for x in files.all_members(paths))
+        texts = [text for file in read for text in _unlabelled(*file, s, usual, known)]
     report_repairs(reader)
-    if s.document:
-        return texts
-    if (kind := _format(texts)) == "json":
-        usual = like.get("text_name", "")
-        return [_json_text(*found, wanted, usual) for found in _json_records(name, texts)]
-    if kind in ("trees", "fasttext"):
-        return [x.text for x in (_trees if kind == "trees" else _marked)(name, texts)]
-    starts = tuple(f"{label}\t" for label in labels)
-    if 2 * sum(text.startswith(starts) for text in texts[:SAMPLE]) > len(texts[:SAMPLE]):
-        return [text.split("\t", 1)[-1] for text in texts]  # A table that came through a pipe.
     return texts

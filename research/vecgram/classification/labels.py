@@ -15,6 +15,7 @@ from vecgram.errors import VecgramError, check_memory, did_you_mean, log
 
 MAX_LABELS = 10_000
 _LIST = re.compile(r"""\[\s*((['"]).*\2|[-\d., ]*)\s*\]""")  # As pandas writes one: ['a', 'b']
+_DECIMAL = re.compile(r"[^,[]*\d,\d[^,]*")  # 1,5 or 4,5 stars
 
 
 @functools.lru_cache(MAX_LABELS)
@@ -24,7 +25,8 @@ def _tidy(label: str) -> str:
 
 def _key(label: str) -> str:
     """Equal for spellings of one label. A spreadsheet writes TRUE for True, and 1 for 1.0."""
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", unicodedata.normalize("NFKC", label).casefold())
+    folded = re.sub(r"(?<=\w)\.$", "", unicodedata.normalize("NFKC", label).casefold())
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", folded)
 
 
 def _renaming(given: str | None) -> dict[str, str]:
@@ -44,6 +46,14 @@ def _split(label: str | list[str], separator: str | None) -> list[str]:
     return list(filter(None, map(_tidy, parts)))
 
 
+def _check_decimals(cells: list[str]) -> None:
+    if all(map(_DECIMAL.fullmatch, cells)):
+        raise VecgramError(
+            f"The label {cells[0][:40]!r} may be a number with a comma in it, or two labels. Give "
+            "--multilabel=false for the first, or --multilabel for the second."
+        )
+
+
 def _separator(labels: Sequence[str | list[str]], multilabel: bool | None) -> str | None:
     """What joins a document's labels, or None if each has one.
 
@@ -56,6 +66,8 @@ def _separator(labels: Sequence[str | list[str]], multilabel: bool | None) -> st
     for separator in present:
         parts = collections.Counter(x for cell in cells for x in set(_split(cell, separator)))
         if max(parts.values(), default=0) > 1:
+            if separator == "," and multilabel is None:
+                _check_decimals(sorted(cell for cell in cells if "," in cell))
             return separator
     listed = any(isinstance(x, list) for x in labels) or any(map(_LIST.fullmatch, cells))
     return [*present, ","][0] if multilabel or listed else None

@@ -13,7 +13,7 @@ from vecgram.data.tables import MAX_HEADING, Row
 from vecgram.errors import VecgramError, did_you_mean, log
 
 # In order of trust: a table may well have a `label` beside a `topic` or a `rating`.
-_LABEL_NAMES = (
+LABEL_NAMES = (
     re.compile(r"(gold[ _]?)?labels?"),
     re.compile(r"(\w+[ _])?(labels?|class(es)?|categor(y|ies)|targets?|sentiment|polarity|intent)"),
     re.compile(r"topics?|tags?|genres?|emotions?|type|rating|stars|score|y|(label|class)[ _]\w+"),
@@ -37,7 +37,7 @@ def _wanted(value: Any) -> list[str]:
     return [] if value is None else _folded([str(part) for part in parts])
 
 
-def _separator(name: str, lines: list[str]) -> str:
+def find_separator(name: str, lines: list[str]) -> str:
     """Unlike a table of documents, this has two columns at least, though rows may be ragged."""
     sample = list(itertools.islice(filter(str.strip, lines), SAMPLE))
     holding = {x: sum(x in line for line in sample) for x in "\t;|,"}
@@ -61,7 +61,7 @@ def _heading(top: list[list[str]], wanted: list[str], s: Any, like: Layout | Non
         return not any(cell and seen[i][cell] > 1 for i, cell in enumerate(row))
 
     def named(row: list[str]) -> int:
-        known = sum(any(x.fullmatch(cell) for x in (TEXT_NAME, *_LABEL_NAMES)) for cell in row)
+        known = sum(any(x.fullmatch(cell) for x in (TEXT_NAME, *LABEL_NAMES)) for cell in row)
         return known + sum(cell in wanted for cell in row if not cell.isdecimal())
 
     def is_title(row: list[str]) -> bool:
@@ -108,7 +108,7 @@ def _ambiguous(name: str, names: list[str], among: list[int]) -> VecgramError:
 
 
 def _named_labels(name: str, names: list[str], free: list[int]) -> list[int]:
-    for pattern in _LABEL_NAMES:
+    for pattern in LABEL_NAMES:
         if len(found := [i for i in free if pattern.fullmatch(names[i])]) > 1:
             raise _ambiguous(name, names, found)
         if found:
@@ -169,7 +169,7 @@ def read_table(
     name: str, lines: list[str], s: Any, like: Layout | None
 ) -> tuple[Layout, list[str], list[Row]]:
     """The layout, the header as written, and the rows of data, all of one width."""
-    separator = columns.SEPARATORS[s.separator] if s.separator else _separator(name, lines)
+    separator = columns.SEPARATORS[s.separator] if s.separator else find_separator(name, lines)
     rows = [
         row for row in columns.split_rows(name, lines, separator) if any(map(str.strip, row[1]))
     ]

@@ -59,7 +59,7 @@ class Classifier:
             )
         s = DocumentSettings(texts, tokenizer=tokenizer, **reading)
         if isinstance(texts, str | os.PathLike):
-            texts = new_texts(s, self.reading, self.labels.names)
+            texts = new_texts(s, self.reading, [*self.labels.names, *self.labels.renamed])
             s = DocumentSettings(texts, tokenizer=tokenizer)
         bags = Bags.read(s, {})
         self.account(bags, "The input")
