@@ -41,7 +41,19 @@ def read(tmp_path, text, **wanted):
     return [list(zip(x.words, *x.features, x.labels, strict=True)) for x in found]
 
 
+def numbered(header, start):
+    """With no empty lines. `start` gives the first columns of word j of sentence i."""
+    rows = ((start(i, j), *row) for i, x in enumerate(ROWS) for j, row in enumerate(x))
+    return "".join("\t".join(row) + "\n" for row in [(header, *HEADER), *rows])
+
+
 LAYOUTS = {
+    "header with spaces": " ".join(HEADER) + "\n" + typed(),
+    "numbered words": "\n".join(
+        "".join(f"{j} {' '.join(row)}\n" for j, row in enumerate(rows, 1)) for rows in ROWS
+    ),
+    "numbered documents": numbered("doc_id\tsentence_id", lambda i, j: f"{i}\t0"),
+    "sent_num": numbered("sent_num\ttoken_id", lambda i, j: f"{i}\t{j}"),
     "spaces": typed(),
     "aligned": "\n\n" + typed("   ", "\n  ") + "\n\n\n",
     "a tab between sentences": typed("\t", "\t"),
@@ -76,6 +88,23 @@ def test_columns_can_be_chosen(tmp_path):
     assert read(tmp_path, typed(), word=2, features=(1,))[0][1] == ("CD", "5", "I-NP")
 
 
+def test_the_first_header_names_the_columns_of_later_files(tmp_path, caplog):
+    (tmp_path / "a.csv").write_text("word,pos,lemma,label\ncats,NNS,cat,B-NP\n")
+    (tmp_path / "b.csv").write_text("lemma,label,pos,word\ncat,B-NP,NNS,cats\n")
+    with caplog.at_level(logging.INFO):
+        for wanted in (Wanted(), Wanted(1, (3,), 2)):
+            a, b = reading.read_labelled(tmp_path, wanted)
+            assert a[:3] == b[:3]
+    assert "column 4 (label), features in column 2 (pos) and column 3 (lemma)" in caplog.text
+
+
+def test_in_tiny_data_a_copy_of_the_label_is_only_warned_of(caplog):
+    reading.check_copies(reading.read_labelled(ROWS, Wanted()))
+    assert not caplog.text
+    reading.check_copies(reading.read_labelled([ROWS[0][:3]], Wanted()))
+    assert "column 2 maps one to one" in caplog.text
+
+
 def test_spaces_after_commas_and_swapped_columns(tmp_path, caplog):
     assert read(tmp_path, "a, DT, B-NP\ncat, NN, I-NP\n") == [
         [("a", "DT", "B-NP"), ("cat", "NN", "I-NP")]
@@ -105,6 +134,9 @@ def test_conllu_and_treebanks_give_parts_of_speech(tmp_path, caplog):
         (typed().replace("a,b", "a b"), {}, "line 8 has 4 column"),
         (typed("\t").replace("5\t", "\t"), {}, "line 2: the word is missing"),
         ("just\nwords\n", {}, "line 1: expected a word and its label"),
+        ("The/DT cat/NN sat/VBD\nA/DT dog/NN ran/VBD\n", {}, "pairs such as 'The/DT'"),
+        ("7 a O\n7 b O\n8 c O\n8 d O\n", {}, "column 1 has numbers.*--word_column"),
+        ("s,word,tag\n" + "1,a,O\n" * 1000, {}, "no sentence ends.*sentence_id"),
         (" \n\n", {}, "is empty"),
         (b"a O\nb\xe9 O\n", {}, "line 2 is not valid utf-8"),
         (typed(), {"label": 4}, "no column 4"),

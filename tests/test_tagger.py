@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import logging
 import shutil
 
 import jax
@@ -16,6 +17,7 @@ from vecgram import items
 from vecgram.errors import VecgramError
 from vecgram.tagging import crf, features, lanes, schemes
 from vecgram.tagging.network import Network, chain
+from vecgram.tagging.settings import TaggerSettings
 from vecgram.training.windows import windows
 
 TRAIN, TEST = (CASES / "tagging" / f"{name}.txt" for name in ("train", "test"))
@@ -237,7 +239,7 @@ def test_tag_takes_lines_or_columns(trained, tmp_path, caplog):
     for text in (
         "".join(" ".join(x) + "\r\n" for x in words),
         "\n\n".join("\n".join(x) for x in words),
-        "".join("".join(f"{a} {b}\n" for a, b, _ in x) + "\n" for x in rows(TEST)),
+        "".join("".join(f"{a}\t{b}\n" for a, b, _ in x) + "\n" for x in rows(TEST)),
         TEST.read_text(),
     ):
         found = tagged(text)
@@ -256,6 +258,88 @@ def test_tag_takes_lines_or_columns(trained, tmp_path, caplog):
         tagged("the cat\n", trained[0], task="ner")
     with pytest.raises(VecgramError, match="also the input"):
         vecgram.tag(STORED, input=tmp_path / "in", output=tmp_path / "in")
+
+
+def tag_text(run, folder, text, **settings):
+    (folder / "in").write_text(text)
+    return vecgram.tag(run, input=folder / "in", **settings)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "He joined IBM\nShe left NASA\n",
+        "Please form a complete sentence\nA dog ran off today\nThe cat sat down here\n",
+        "1 cat sat\n2 dogs ran\n",
+    ],
+)
+def test_tag_keeps_every_word_of_sentences_of_one_length(tmp_path, text):
+    assert column(tag_text(STORED, tmp_path, text), 0) == [x.split() for x in text.splitlines()]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("1\tThe cat sat .\n2\tA dog ran .\n", "several words a line.*--format"),
+        ("id,text\n1,The cat sat\n2,A dog ran\n", "several words a line"),
+        ("the DT\ncat NN\n", "such as 'DT', but not the tagger's.*--format=columns"),
+        ("cats cat NNS\n" * 3, "such as 'NNS'"),
+    ],
+)
+def test_tag_refuses_what_could_be_either_format(tmp_path, text, message):
+    with pytest.raises(VecgramError, match=message):
+        tag_text(STORED, tmp_path, text)
+    assert tag_text(STORED, tmp_path, text, format="columns", word_column=1)
+
+
+def test_tag_knows_columns_by_their_values_and_says_so(trained, tmp_path, caplog):
+    with caplog.at_level(logging.INFO):
+        found = tag_text(trained[0], tmp_path, "the DT\ncat NN\n")
+    assert column(found, 0) == [["the", "cat"]]
+    assert "a word a line: the words are in column 1, features in column 2" in caplog.text
+
+
+def table(path, source, header):
+    """The sentences of `source`, with the columns that the header names."""
+    lines = [header]
+    for sentence in rows(source):
+        for word, pos, label in sentence:
+            values = {"surface": word, "word": word, "pos": pos, "label": label, "size": len(word)}
+            values |= {"copy": label.lower()}
+            lines.append(";".join(str(values[name]) for name in header.split(";")))
+        lines.append("")
+    path.write_text("\n".join(lines))
+    return path
+
+
+def test_columns_are_found_by_their_names_in_training(tmp_path):
+    train = table(tmp_path / "train", TRAIN, "word;pos;size;label")
+    test = table(tmp_path / "test", TEST, "size;label;copy;word;pos")
+    options = SMALL | {"epochs": 1, "dev": test, "test": test, "workdir": tmp_path / "run"}
+    model = vecgram.tagger(train, **options)
+    right = model.tag([[(w, pos, str(len(w))) for w, pos, _ in x] for x in rows(TEST)])
+    assert column(rows(tmp_path / "run" / "test.predicted"), 0) == right
+    assert model.results["dev_f1"] == model.results["test_f1"]
+    assert column(vecgram.tag(tmp_path / "run", input=test), 1) == right
+    other = test.read_text().replace("size", "length")
+    with pytest.raises(VecgramError, match=r"lacks 'size'.*--feature_columns"):
+        tag_text(model, tmp_path, other)
+    assert column(tag_text(model, tmp_path, other, feature_columns="5,1"), 1) == right
+
+
+def test_a_copy_of_the_label_is_no_feature_by_default(tmp_path):
+    train = table(tmp_path / "train", TRAIN, "word;pos;label;copy")
+    with pytest.raises(VecgramError, match=r"column 4 \(copy\) maps .* --feature_columns=2,"):
+        vecgram.tagger(train)
+    with pytest.raises(VecgramError, match="--patience needs"):  # A later check.
+        vecgram.tagger(train, feature_columns="2,4", patience=1)
+
+
+def test_further_tasks_take_the_word_column_unless_given_their_own():
+    settings = {"train": TRAIN, "word_column": 2, "also_train": [TRAIN, TEST]}
+    for given, words in ((None, [2, 2, 2]), ("0,3", [2, None, 3])):
+        tasks = TaggerSettings(**settings, also_word_columns=given).tasks()
+        assert [x.word for x in tasks.values()] == words
 
 
 def test_tag_answers_a_pipe_line_by_line():

@@ -14,6 +14,7 @@ from vecgram.errors import VecgramError, check_memory, log
 from vecgram.settings import decided
 from vecgram.tagging import lanes, learning, reading
 from vecgram.tagging.features import Features
+from vecgram.tagging.layout import Wanted
 from vecgram.tagging.model import Tagger, save_tagger
 from vecgram.tagging.network import Network
 from vecgram.tagging.reading import Sentence
@@ -34,6 +35,7 @@ class Data(NamedTuple):
     train: dict[str, list[Sentence]]  # By task.
     dev: list[Sentence]
     test: dict[str, list[Sentence]]
+    columns: dict[str, Wanted]  # By task.
 
 
 def _read(s: TaggerSettings) -> Data:
@@ -43,9 +45,13 @@ def _read(s: TaggerSettings) -> Data:
         given = ((k, x) for k, x in zip(wanted, sources, strict=False) if x is not None)
         return {name: reading.read_labelled(x, wanted[name], s.encoding) for name, x in given}
 
-    train, dev = read(s.train, *s.also_train), read(s.dev).get(MAIN, [])
+    train = read(s.train, *s.also_train)
+    wanted = {name: reading.as_in(train[name], x) for name, x in wanted.items()}
+    dev = read(s.dev).get(MAIN, [])
     test, main = read(s.test, *s.also_test), train[MAIN]
     reading.check_features([*main, *dev, *test.get(MAIN, [])], len(main[0].features))
+    if s.feature_columns is None:
+        reading.check_copies(main)
     if s.dev is None and s.hold_out and len(main) >= _HOLD_OUT_FROM:
         held = held_out(len(main), _STRETCH)
         dev, train[MAIN] = (list(itertools.compress(main, x)) for x in (held, ~held))
@@ -56,7 +62,7 @@ def _read(s: TaggerSettings) -> Data:
             log.info(f"Held out {len(dev):,} of {len(main):,} sentences for development.")
     if s.patience and not dev:
         raise VecgramError("--patience needs development sentences; give --dev.")
-    return Data(train, dev, test)
+    return Data(train, dev, test, wanted)
 
 
 def _tasks(s: Any, data: Data) -> tuple[dict[str, Task], list[np.ndarray]]:
@@ -150,7 +156,7 @@ def _fit(s: Any, data: Data, run: run_folder.RunFolder | None) -> Tagger:
     def tagger(params: Params) -> Tagger:
         # Copies, since the loop's parameters are views of memory that it goes on to overwrite.
         weights, table = jax.tree.map(np.array, (params.dense["network"], params.tables["rows"]))
-        return Tagger(network, features, tasks, s.columns(), weights, table, s)
+        return Tagger(network, features, tasks, data.columns, weights, table, s)
 
     def evaluate(params: Params) -> dict[str, Any]:
         found = tasks[MAIN].scores(data.dev, tagger(params).labels(data.dev))

@@ -6,7 +6,7 @@ import functools
 import itertools
 import operator
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -90,6 +90,10 @@ class Features(Lookup):
     def _rows(self, feature: str, values: Iterable[str]) -> np.ndarray:
         found = map(self._by_feature[feature].get, values, itertools.repeat(NOTHING))
         return np.fromiter(found, np.int32)
+
+    def values(self, column: int) -> Container[str]:
+        """Those that an extra column had in training."""
+        return self._by_feature[f"column{column}"]
 
     def strange_columns(self, sentences: Sequence[Sentence]) -> list[int]:
         """The extra columns, from 0, most of whose values training never saw."""

@@ -19,7 +19,14 @@ _LABELS = [  # Names for the label's column, the surest first.
     re.compile(r"(\w+[ _-])?tags?|chunks?|ner?|entity|iob|bio"),
     re.compile(r"[ux]?pos"),
 ]
-_SENTENCE = re.compile(r"(sent|sentence)([ _-]?(#|id|idx|no|number))?")
+_NUMBER = r"[ _.-]?(#|id|idx|index|no|nr|num|number)"
+_SENTENCE = re.compile(  # A sentence ends where any of these columns changes.
+    rf"(sent|sentence|doc|document|article|file|para|paragraph|utterance)({_NUMBER})?"
+    rf"|(text|review|post|tweet|abstract|seq|sequence){_NUMBER}"
+)
+_INDEX = re.compile(rf"id|idx|index|(word|tok|token){_NUMBER}")
+_FEATURE = re.compile(r"lemma|stem|feat(ure)?s?\d*|morph|shape|cluster|head|deprel|\w+_\w+")
+_PAIR = re.compile(r"\S+/\S+|\S+[_|][^a-z\s]+")  # cat/NN
 _CONLLU = re.compile(r"\d+(-\d+|\.\d+)?(\t[^\t]+){9}")
 
 
@@ -30,6 +37,7 @@ class Wanted(NamedTuple):
     features: tuple[int, ...] | None = None
     label: int | None = None
     needed: int | None = None  # Text to tag has no label, and this many features.
+    names: tuple[str, ...] = ()  # In training's header: the word's, the label's, the features'.
 
 
 class Layout(NamedTuple):
@@ -42,8 +50,25 @@ class Layout(NamedTuple):
     separator: str = "\t"
     quoted: bool = False  # As spreadsheets write CSV.
     heading: int = 0  # The number of the header's line.
-    sentence: int | None = None  # A column that numbers the sentences.
+    sentence: tuple[int, ...] = ()  # Columns that number the sentences or documents.
     conllu: bool = False
+    names: tuple[str, ...] = ()  # The header's.
+    doubt: str = ""  # Why it is not to be read unless --word_column says so.
+
+    def column(self, i: int) -> str:
+        return f"column {i + 1}" + (f" ({self.names[i]})" if self.names else "")
+
+    def described(self) -> str:
+        parts = [f"the words are in {self.column(self.word)}"]
+        if self.label is not None:
+            parts.append(f"the labels in {self.column(self.label)}")
+        features = " and ".join(map(self.column, self.features))
+        return ", ".join([*parts, f"features in {features}" if features else "and no features"])
+
+    def names_taken(self) -> tuple[str, ...]:
+        """As `Wanted` has them."""
+        taken = (self.word, self.label or 0, *self.features)
+        return tuple(self.names[i] for i in taken) if self.names else ()
 
 
 def fields(line: str, separator: str, quoted: bool) -> list[str]:
@@ -87,27 +112,71 @@ def _column(names: Sequence[str], pattern: re.Pattern[str]) -> int | None:
     return max((i for i, name in enumerate(names) if pattern.fullmatch(name)), default=None)
 
 
-def _is_header(names: Sequence[str]) -> bool:
-    others = (_column(names, pattern) for pattern in (*_LABELS, _SENTENCE))
-    return _column(names, _WORD) is not None and any(i is not None for i in others)
+def _is_header(names: Sequence[str], separator: str) -> bool:
+    others = (*_LABELS, _SENTENCE, _INDEX)
+    patterns = (_WORD, _FEATURE, *others)
+    if separator == " " and not all(any(x.fullmatch(name) for x in patterns) for name in names):
+        return False  # Such as "Please form a complete sentence".
+    return _column(names, _WORD) is not None and any(_column(names, x) is not None for x in others)
 
 
 def _from_header(names: Sequence[str]) -> Layout:
-    word, sentence = _column(names, _WORD) or 0, _column(names, _SENTENCE)
-    others = [i for i, name in enumerate(names) if i not in (word, sentence) and name]
-    others = [i for i in others if names[i] not in ("id", "index")]
+    word = _column(names, _WORD) or 0
+    sentence = tuple(i for i, name in enumerate(names) if _SENTENCE.fullmatch(name))
+    others = [i for i, name in enumerate(names) if i not in (word, *sentence) and name]
+    others = [i for i in others if not _INDEX.fullmatch(names[i])]
     named = (_column(names, pattern) for pattern in _LABELS)
     label = next((i for i in named if i is not None), max(others, default=None))
     others.sort(key=lambda i: i == label)  # In text to tag it may be a feature, but the last.
-    return Layout(len(names), word, tuple(others), label, sentence=sentence)
+    distinct = (f"{x} {n + 1}" if (n := names[:i].count(x)) else x for i, x in enumerate(names))
+    return Layout(len(names), word, tuple(others), label, sentence=sentence, names=tuple(distinct))
 
 
 def plain(width: int) -> Layout:
     return Layout(width, 0, tuple(range(1, width)), width - 1 if width > 1 else None)
 
 
+def _without_header(lines: Sequence[str], own: Layout) -> Layout:
+    """The words come first, unless they would all be numbers or pairs of a word and a tag."""
+    tokens = [token for line in lines for token in line.split()]
+    if sum(bool(_PAIR.fullmatch(x)) for x in tokens) > max(len(lines), 0.8 * len(tokens)):
+        return own._replace(
+            doubt=f"it has a sentence a line, in pairs such as {tokens[0][:40]!r}. Write a word a "
+            "line, with a space before its label"
+        )
+    firsts = (x for line in lines for x in fields(line, own.separator, own.quoted)[:1])
+    numbers = [int(x) for x in firsts if re.fullmatch(r"[0-9]{1,18}", x)]
+    if own.width == 1 or len(numbers) <= max(1, 0.9 * len(lines)):
+        return own
+    steps = sum(b == a + 1 for a, b in itertools.pairwise(numbers))
+    if own.width > 2 and 2 * steps >= len(numbers):
+        return own._replace(word=1)
+    return own._replace(doubt="column 1 has numbers, which may not be the words")
+
+
+def _by_name(where: str, header: Sequence[str], wanted: Wanted) -> Wanted:
+    """With the numbers that training's columns have under this header."""
+    numbers = {name: i for i, name in enumerate(header, 1) if name}
+    word, label, *features = wanted.names
+    missing = [name for name in features if name not in numbers]
+    if missing and wanted.features is None:
+        raise VecgramError(
+            f"{where}: the header lacks {missing[0]!r}, a feature in training. Name the column "
+            "so, or give the columns' numbers with --feature_columns."
+        )
+    if features and not missing:
+        wanted = wanted._replace(features=tuple(numbers[name] for name in features))
+    return wanted._replace(
+        word=numbers.get(word, wanted.word), label=numbers.get(label, wanted.label)
+    )
+
+
 def chosen(where: str, own: Layout, wanted: Wanted) -> Layout:
     """The file's `own` layout, whose `features` are all that could be one, as the flags want it."""
+    if own.doubt and wanted.word is None:
+        raise VecgramError(f"{where}: {own.doubt}. To read it as it is, pass --word_column.")
+    if own.names and wanted.names:
+        wanted = _by_name(where, own.names, wanted)
     word = own.word if wanted.word is None else wanted.word - 1
     label = own.label if wanted.label is None else wanted.label - 1
     features = tuple(i for i in own.features if i not in (word, label))
@@ -147,6 +216,13 @@ def own_layout(sample: Sequence[Line]) -> Layout:
     dialect: dict[str, Any] = {"separator": separator, "quoted": quoted}
     for number, line in sample[: tables.MAX_HEADING]:
         names = [field.lower() for field in fields(line, separator, quoted)]
-        if len(names) == width and _is_header(names):
-            return _from_header(names)._replace(heading=number, **dialect)
-    return plain(width)._replace(**dialect)
+        if len(names) == width and _is_header(names, separator):
+            own = _from_header(names)._replace(heading=number, **dialect)
+            rows = (fields(x, separator, quoted) for i, x in sample if i > number)
+            if not own.sentence and len(sample) == _SAMPLE and all(rows):
+                return own._replace(
+                    doubt=f"no sentence ends in the first {_SAMPLE:,} lines. Put an empty line "
+                    "after each, or name the column that numbers them sentence_id"
+                )
+            return own
+    return _without_header(lines, plain(width)._replace(**dialect))

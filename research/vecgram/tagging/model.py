@@ -66,7 +66,7 @@ class Tagger:
     network: Network
     features: Features
     tasks: dict[str, Task]
-    columns: Wanted  # Where training found the words and their features.
+    columns: dict[str, Wanted]  # Where each task's training found the words and their features.
     weights: Any
     table: np.ndarray
     settings: Any = None
@@ -82,9 +82,15 @@ class Tagger:
         """The columns that text must have for this task."""
         if task not in self.tasks:
             raise VecgramError(f"--task must be one of {', '.join(self.tasks)}, not {task!r}.")
-        if task != MAIN:
-            return Wanted(self.columns.word, (), needed=0)
-        return self.columns._replace(label=None, needed=self.features.columns)
+        needed = self.features.columns if task == MAIN else 0
+        return self.columns[task]._replace(label=None, needed=needed)
+
+    def known(self, task: str) -> unlabelled.Known:
+        labels = {tag for x in self.tasks.values() for tag in x.tags}
+        types = {tag[1:] for x in self.tasks.values() if x.spelling for tag in x.tags}
+        labels |= {letter + kind for letter in "BIESLUM" for kind in types if kind}
+        count = self.wanted(task).needed or 0
+        return unlabelled.Known(labels, [self.features.values(i) for i in range(count)])
 
     def tag(self, sentences: Iterable[Any], task: str = MAIN) -> list[list[str]]:
         """Each word's label. A sentence is a string, a list of words, or one of (word, feature)."""
@@ -141,7 +147,8 @@ def save_tagger(model: Tagger, path: pathlib.Path) -> None:
             for name in ("names", "capitals", "suffix", "shape", "columns")
         },
         "tasks": {name: dataclasses.asdict(task) for name, task in model.tasks.items()},
-        "columns": model.columns[:2],
+        "columns": model.columns[MAIN][:2],
+        "task_columns": {name: x._asdict() for name, x in model.columns.items()},
         "words": features.vectors.words,
     }
     arrays = {"vectors": features.vectors.matrix, "rows": model.table}
@@ -163,4 +170,7 @@ def load_tagger(run: files.PathLike) -> Tagger:
             or table.shape != (len(features.names), network.dim)
         ):
             raise ValueError("its weights do not fit its network")
-        return Tagger(network, features, tasks, Wanted(*header["columns"]), found, table)
+        word, extra = header["columns"]  # A file may have these alone.
+        columns = {name: Wanted(word, extra if name == MAIN else ()) for name in tasks}
+        columns |= {name: Wanted(**x) for name, x in header.get("task_columns", {}).items()}
+        return Tagger(network, features, tasks, columns, found, table)

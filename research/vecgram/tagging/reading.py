@@ -16,6 +16,7 @@ from vecgram.tagging import layout, schemes
 from vecgram.tagging.layout import Layout, Wanted
 
 MAX_WORDS = 1 << 16  # In a sentence.
+_CHANCE = 200  # Words. In fewer, a feature may match the labels by chance.
 _BOUNDARIES = ("-DOCSTART-", "-X-")  # CoNLL-2003's, and conlleval's.
 _TREE = re.compile(r"((\s*(#|%|;|\*x\*|<).*\n)*+)\s*\([^)]*?\([^\s()]+ +[^\s()]+\s*\)")
 
@@ -27,6 +28,7 @@ class Sentence(NamedTuple):
     source: str = ""
     lines: Sequence[int] = ()  # Of each word, if it had one of its own.
     rows: Sequence[Sequence[str]] = ()  # All columns, for each word.
+    at: Layout | None = None  # Which of them were taken.
 
     def where(self, word: int = 0) -> str:
         return f"{self.source}, line {self.lines[word]}" if self.lines else self.source
@@ -45,7 +47,7 @@ def _sentence(rows: Sequence[Any], at: Layout, source: str, lines: Sequence[int]
     columns = list(zip(*rows, strict=True))
     labels = () if at.label is None else columns[at.label]
     features = [columns[i] for i in at.features]
-    found = Sentence(columns[at.word], features, labels, source, lines, rows)
+    found = Sentence(columns[at.word], features, labels, source, lines, rows, at)
     for what, column in (("word", found.words), ("label", labels)):
         if "" in column or (at.conllu and what == "label" and "_" in column):
             place = column.index("" if "" in column else "_")
@@ -66,7 +68,7 @@ class ColumnReader:
         self.name, self.at = name, at
         self._rows: list[list[str]] = []
         self._numbers: list[int] = []
-        self._counter = ""  # The last value in the column that numbers the sentences.
+        self._counter = [""] * len(at.sentence)  # The last values of those columns.
         self._skipped = collections.Counter({"line(s) of heading": at.heading})
 
     def _row(self, number: int, line: str) -> list[str] | None:
@@ -94,11 +96,13 @@ class ColumnReader:
         )
 
     def read(self, lines: Iterable[Line]) -> Iterator[Sentence]:
-        column = self.at.sentence
+        columns = self.at.sentence
         for number, line in lines:
             if (row := self._row(number, line)) is None:
                 continue
-            counter = (row[column] if row and column is not None else "") or self._counter
+            counter = self._counter
+            if row and columns:
+                counter = [row[i] or last for i, last in zip(columns, counter, strict=True)]
             if self._rows and (not row or counter != self._counter or len(self._rows) > MAX_WORDS):
                 yield _sentence(self._rows, self.at, self.name, self._numbers)
                 self._rows, self._numbers = [], []
@@ -160,12 +164,21 @@ def _from_memory(source: Any, wanted: Wanted) -> Iterator[Sentence]:
             yield from_rows(item, f"Sentence {i}", wanted, layouts)
 
 
+def as_in(sentences: Sequence[Sentence], wanted: Wanted) -> Wanted:
+    """So that further files' columns are found by the names that these sentences' had."""
+    at = sentences[0].at if sentences else None
+    return wanted._replace(names=at.names_taken()) if at and not wanted.names else wanted
+
+
 def read_labelled(source: Any, wanted: Wanted, encoding: str = "utf-8") -> list[Sentence]:
     """The sentences of a file, folder, glob or range of a treebank's sections; or of a list."""
     check_encoding(encoding)
     if paths := treebank.tree_files(source):
-        texts = treebank.read_texts(paths, encoding)
-        found = [sentence for text in texts for sentence in _from_file(*text, wanted)]
+        found: list[Sentence] = []
+        for text in treebank.read_texts(paths, encoding):
+            found += _from_file(*text, as_in(found, wanted))
+        if found and found[0].at:
+            log.info(f"{found[0].source}: {found[0].at.described()}.")
     else:
         found = list(_from_memory(source, wanted))
     if not found:
@@ -181,6 +194,24 @@ def check_features(sentences: Iterable[Sentence], count: int) -> None:
                 f"{sentence.where()} has {len(sentence.features)} feature column(s), and the first "
                 f"training sentence has {count}. To use none, pass --feature_columns=none."
             )
+
+
+def check_copies(sentences: Sequence[Sentence]) -> None:
+    """A feature that maps one to one to the label, as `tag_id` does, gives the answer away."""
+    labels = [label for sentence in sentences for label in sentence.labels]
+    count, at = len(set(labels)), sentences[0].at
+    for i in range(len(sentences[0].features)):
+        values = [value for sentence in sentences for value in sentence.features[i]]
+        if at and 1 < count == len(set(values)) == len(set(zip(values, labels, strict=True))):
+            rest = ",".join(str(x + 1) for x in at.features if x != at.features[i]) or "none"
+            message = (
+                f"{sentences[0].source}: {at.column(at.features[i])} maps one to one to the "
+                f"labels, so as a feature it gives them away. Pass --feature_columns={rest}, or "
+                "list it there to keep it."
+            )
+            if len(labels) >= _CHANCE:
+                raise VecgramError(message)
+            log.warning(message)
 
 
 def check_label_column(sentences: Sequence[Sentence]) -> None:

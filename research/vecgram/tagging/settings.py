@@ -108,6 +108,9 @@ class TaggerSettings(LookupSettings, EarlyStopSettings, ColumnSettings):
     also_label_columns: str | None = setting(
         None, "Their labels' columns, such as 2,0. 0 is the file's usual one.", kind=str
     )
+    also_word_columns: str | None = setting(
+        None, "Their words' columns, likewise. Default: --word_column.", kind=str, identity=False
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -125,12 +128,16 @@ class TaggerSettings(LookupSettings, EarlyStopSettings, ColumnSettings):
             names = [name.strip() for name in self.also_names.split(",")]
         if self.also_label_columns is not None:
             labels = _numbers("also_label_columns", self.also_label_columns, 0)
-        for flag, given in (("also_names", names), ("also_label_columns", labels)):
+        words = (self.word_column or 0,) * count
+        if self.also_word_columns is not None:
+            words = _numbers("also_word_columns", self.also_word_columns, 0)
+        lists = {"also_names": names, "also_label_columns": labels, "also_word_columns": words}
+        for flag, given in lists.items():
             if len(given) != count:
                 raise VecgramError(f"--{flag} lists {len(given)}, for {count} --also_train.")
         if len({MAIN, *names}) <= count or not all(re.fullmatch(r"[\w-]+", x) for x in names):
             raise VecgramError(f"--also_names must be words that differ, and none {MAIN!r}.")
-        further = (Wanted(None, (), label or None) for label in labels)
+        further = (Wanted(x or None, (), y or None) for x, y in zip(words, labels, strict=True))
         main = self.columns()._replace(label=self.label_column)
         return {MAIN: main, **dict(zip(names, further, strict=True))}
 

@@ -31,13 +31,18 @@ def _blocks(s: TagSettings, tagger: Any) -> Iterator[tuple[list[Sentence], str]]
     wanted, given = tagger.wanted(s.task), s.columns()
     if given.features is not None and len(given.features) != wanted.needed:
         raise VecgramError(f"--feature_columns must name {wanted.needed} column(s) for this task.")
-    wanted = wanted._replace(**{k: x for k, x in given._asdict().items() if x is not None})
+    word, label, *features = wanted.names or ("", "")
+    if given.word is not None:  # A flag overrules training's header.
+        wanted, word = wanted._replace(word=given.word), ""
+    if given.features is not None:
+        wanted, features = wanted._replace(features=given.features), []
+    wanted = wanted._replace(names=(word, label, *features))
     if s.input is not None and not sources.input_files(s.input):
         yield unlabelled.from_memory(s.input, wanted.needed), "\t"
         return
     format = "columns" if s.format == "auto" and any(given) else s.format
     for name, blocks in streams.inputs(s.input, s.encoding):
-        yield from unlabelled.from_stream(name, blocks, format, wanted, tagger.tasks[s.task].tags)
+        yield from unlabelled.from_stream(name, blocks, format, wanted, tagger.known(s.task))
 
 
 def tagged(s: TagSettings) -> Iterator[list[Tagged]]:

@@ -2,17 +2,30 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Container, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from vecgram.data import streams, tables
 from vecgram.data.tables import Line
-from vecgram.errors import VecgramError
+from vecgram.errors import VecgramError, log
 from vecgram.tagging import layout, reading
 from vecgram.tagging.layout import Layout, Wanted
 from vecgram.tagging.reading import Sentence
 
 _TAG = re.compile(r"O|[A-Z]-.+|[A-Z][A-Z$]+")
+
+
+class Known(NamedTuple):
+    """What a tagger saw in training, by which it tells columns from sentences."""
+
+    labels: Container[str]
+    features: Sequence[Container[str]]  # Each column's values.
+
+    def fits(self, row: Sequence[str]) -> bool:
+        # A sentence may end in a full stop, which is also a tag.
+        rest = [x for x in row[1:] if x[:1].isalnum()]
+        has = [any(x in values for x in rest) for values in self.features]
+        return (row[-1] in rest and row[-1] in self.labels) or (bool(has) and all(has))
 
 
 def from_memory(sentences: Iterable[Any], count: int) -> list[Sentence]:
@@ -34,20 +47,38 @@ def from_memory(sentences: Iterable[Any], count: int) -> list[Sentence]:
     return found
 
 
-def _has_columns(sample: Sequence[Line], own: Layout, tags: Sequence[str]) -> bool:
-    """Whether the lines are a word each: alone, before a tab, or before what looks like a tag."""
-    lines = [line for _, line in sample if line.strip()]
-    if own.heading or own.conllu:
+def _has_columns(where: str, sample: Sequence[Line], own: Layout, known: Known) -> bool:
+    """Whether the lines are a word each: alone, before a tab, or before what the tagger knows."""
+    lines = [line for number, line in sample if line.strip() and number > own.heading]
+    if own.conllu:
         return True
     if own.width == 1:
         return all(len(tables.split(line, " ")) == 1 for line in lines)
     rows = [layout.fields(line, own.separator, own.quoted) for line in lines]
-    last = [row[-1] for row in rows if len(row) == own.width]
-    if own.separator == "\t":
-        return 2 * len(last) > len(lines)
-    # A sentence may end in a full stop, which is also a tag.
-    tagged = sum(bool(_TAG.fullmatch(x)) or (x in tags and x[0].isalpha()) for x in last)
-    return len(lines) > 1 and 2 * tagged > len(lines)
+    rows = [row for row in rows if len(row) == own.width]
+
+    def most(found: Iterable[Any]) -> bool:
+        return 2 * sum(map(bool, found)) > len(lines)
+
+    if own.heading or (own.separator == "\t" and most(rows)):
+        if most(" " in (row[own.word] if own.heading else "".join(row)) for row in rows):
+            raise VecgramError(
+                f"{where}: a column has several words a line. If they are the sentences, give "
+                "that column alone. Otherwise pass --format=lines or --format=columns."
+            )
+        return True
+    if len(lines) < 2:
+        return False
+    if most(map(known.fits, rows)):
+        return True
+    # "He joined IBM" is a sentence. Tags follow the word at once, or they recur.
+    ends = [row[-1] for row in rows if _TAG.fullmatch(row[-1])]
+    if most(ends) and (most(_TAG.fullmatch(x[1]) for x in rows) or 2 * len(set(ends)) < len(ends)):
+        raise VecgramError(
+            f"{where}: the lines end in what may be tags, such as {ends[0][:40]!r}, but not the "
+            "tagger's. Pass --format=columns for a word a line, or --format=lines for sentences."
+        )
+    return False
 
 
 def _from_lines(name: str, lines: Iterable[Line]) -> list[Sentence]:
@@ -58,15 +89,16 @@ def _from_lines(name: str, lines: Iterable[Line]) -> list[Sentence]:
 
 
 def from_stream(
-    name: str, blocks: streams.Blocks, format: str, wanted: Wanted, tags: Sequence[str]
+    name: str, blocks: streams.Blocks, format: str, wanted: Wanted, known: Known
 ) -> Iterator[tuple[list[Sentence], str]]:
     """The sentences of each block, and the separator to write their columns with."""
     first = next((block for block in blocks if layout.sample(block)), [])
     if not (sample := layout.sample(first)):
         return
     own, blocks = layout.own_layout(sample), itertools.chain([first], blocks)
+    where = f"{name}, line {sample[0][0]}"
     if format == "auto":
-        format = "columns" if _has_columns(sample, own, tags) else "lines"
+        format = "columns" if _has_columns(where, sample, own, known) else "lines"
     if format == "lines" and wanted.needed:
         raise VecgramError(
             f"The tagger was trained with {wanted.needed} feature column(s), so it needs a word a "
@@ -75,7 +107,8 @@ def from_stream(
     if format == "lines":
         yield from ((_from_lines(name, block), "\t") for block in blocks)
         return
-    reader = reading.ColumnReader(name, layout.chosen(f"{name}, line {sample[0][0]}", own, wanted))
+    reader = reading.ColumnReader(name, layout.chosen(where, own, wanted))
+    log.info(f"{name} is read as a word a line: {reader.at.described()}.")
     separator = " " if own.separator == " " else "\t"
     yield from ((list(reader.read(block)), separator) for block in blocks)
     yield reader.finish(), separator
