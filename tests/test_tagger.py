@@ -146,7 +146,7 @@ def test_a_run_learns_both_tasks_and_scores_a_label_that_it_never_saw(trained):
     gold, found = column(rows(settings["test"]), 2), column(rows(folder / "test.predicted"), 0)
     assert 90 < results["test_f1"] == pytest.approx(100 * f1_score(gold, found))
     assert results["test_f1_LST"] == 0
-    assert set(items.load(folder)) == {"dev_f1", "test_f1", "pos_test_accuracy"}
+    assert set(items.load(folder)) == {"dev_f1", "test_f1", "test_accuracy", "pos_test_accuracy"}
     loaded = vecgram.load_tagger(folder)
     assert loaded.tag(rows(settings["test"])) == found
     words = column(rows(TEST), 0)

@@ -59,4 +59,4 @@ class Task:
         accuracy = scores.accuracy(gold, found)
         if not self.spelling:
             return {"accuracy": accuracy}
-        return scores.chunk_scores(gold, found) | {"accuracy": accuracy.value}
+        return scores.chunk_scores(gold, found) | {"accuracy": accuracy}
