@@ -52,6 +52,9 @@ LAYOUTS = {
     "numbered words": "\n".join(
         "".join(f"{j} {' '.join(row)}\n" for j, row in enumerate(rows, 1)) for rows in ROWS
     ),
+    "numbered from 0.0": "\n".join(
+        "".join(f"{j:.1f} {' '.join(row)}\n" for j, row in enumerate(rows)) for rows in ROWS
+    ),
     "numbered documents": numbered("doc_id\tsentence_id", lambda i, j: f"{i}\t0"),
     "sent_num": numbered("sent_num\ttoken_id", lambda i, j: f"{i}\t{j}"),
     "spaces": typed(),

@@ -145,7 +145,7 @@ def _without_header(lines: Sequence[str], own: Layout) -> Layout:
             "line, with a space before its label"
         )
     firsts = (x for line in lines for x in fields(line, own.separator, own.quoted)[:1])
-    numbers = [int(x) for x in firsts if re.fullmatch(r"[0-9]{1,18}", x)]
+    numbers = [float(x) for x in firsts if re.fullmatch(r"[0-9]+(\.[0-9]+)?(E\+[0-9]+)?", x)]
     if own.width == 1 or len(numbers) <= max(1, 0.9 * len(lines)):
         return own
     steps = sum(b == a + 1 for a, b in itertools.pairwise(numbers))
