@@ -2,6 +2,7 @@ import contextlib
 import os
 import pathlib
 import resource
+import signal
 import subprocess
 import sys
 
@@ -16,6 +17,8 @@ TINY = CASES / "corpus" / "tiny-vocabulary.txt.gz"
 EXAMPLES = ROOT / "examples"
 
 compiler.use_all_cores()  # Before any test starts JAX.
+# A shell's background job ignores Ctrl-C, and so would the commands that tests send it to.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

@@ -54,7 +54,7 @@ def test_a_job_saves_and_queues_again_when_preempted_or_out_of_time(cluster, tmp
     sweep = start("sweep", *flags)
     wait_for(lambda: training_after(0))
     sweep.send_signal(signal.SIGINT)
-    assert "The jobs go on" in sweep.communicate()[1]
+    assert "The jobs go on" in sweep.communicate(timeout=60)[1]
     sweep, job = start("sweep", *flags), ask("squeue", "--noheader", "--format=%i")
 
     ask("sbatch", "--partition=urgent", "--output=/dev/null", "--wrap=true")

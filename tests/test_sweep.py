@@ -87,12 +87,13 @@ def test_values_reach_the_run_as_typed(tmp_path):
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
-def test_a_stopped_sweep_leaves_no_process_and_goes_on(tmp_path, number):
+def test_a_stopped_sweep_leaves_no_process_and_goes_on(tmp_path, number, request):
     flags = ["--command=word2vec", "--grid=epochs=1,1000000", "--seeds=1", "--jobs=1"]
     flags += [f"--workdir={tmp_path}", "--", CORPUS, "--dim=8", "--checkpoint_seconds=0.5"]
 
     def stopped_once(condition):
         sweep = start("sweep", *flags)
+        request.addfinalizer(sweep.kill)
         wait_for(lambda: condition() or sweep.poll() is not None)
         assert "in use by another sweep" in run("sweep", *flags, status=1)
         workers = psutil.Process(sweep.pid).children()
