@@ -17,8 +17,7 @@ _KIND, _FORMAT = "classifier", 1
 def save_classifier(model: Any, path: pathlib.Path) -> None:
     fields = {field.name: getattr(model, field.name) for field in dataclasses.fields(model)}
     fields["labels"] = dataclasses.asdict(model.labels)
-    if model.tokenizer not in list(tokenizers.BUILT_IN):
-        fields["tokenizer"] = None  # A run's folder never leads to code.
+    fields["tokenizer"] = tokenizers.stored_name(model.tokenizer)
     if not isinstance(model, BagOfWords):
         fields = model.flattened(fields)
     arrays = {name: value for name, value in fields.items() if isinstance(value, np.ndarray)}
@@ -32,8 +31,7 @@ def load_classifier(run: files.PathLike) -> Classifier:
     with archives.opened(path, _KIND, _FORMAT) as (header, arrays):
         fields = header["fields"] | {name: arrays[name] for name in arrays if name != "header"}
         fields["labels"] = Labels(**fields["labels"])
-        if fields["tokenizer"] not in (None, *tokenizers.BUILT_IN):
-            raise ValueError("it names an unknown tokeniser")
+        tokenizers.check_stored_name(fields["tokenizer"])
         if header["model"] != BagOfWords.kind:
             from vecgram.classification.neural import Neural  # A bag of words needs no JAX.
 

@@ -71,3 +71,14 @@ def find_tokenizer(value: Any) -> Tokenizer:
         return token_lists(lines)
 
     return tokenize
+
+
+def stored_name(tokenizer: Any) -> str | None:
+    """For a model's file: None for a user's own, since a run's folder never leads to code."""
+    return tokenizer if tokenizer in list(BUILT_IN) else None
+
+
+def check_stored_name(name: Any) -> None:
+    """Within `archives.opened`, which reports the error as damage."""
+    if name not in (None, *BUILT_IN):
+        raise ValueError("it names an unknown tokeniser")

@@ -29,9 +29,9 @@ def parts(model: LanguageModel) -> tuple[Any, NgramModel | None]:
 
 def save_lm(model: LanguageModel, path: pathlib.Path) -> None:
     network, ngram = parts(model)
-    built_in = model.tokenizer in list(tokenizers.BUILT_IN)  # A run's folder never leads to code.
+    header: dict[str, Any]
     header, arrays = network.stored() if network else ({}, {})
-    header |= {"words": model.words, "tokenizer": model.tokenizer if built_in else None}
+    header |= {"words": model.words, "tokenizer": tokenizers.stored_name(model.tokenizer)}
     if ngram:
         header["ngram_order"] = ngram.order
         for n, level in enumerate(ngram.levels, 1):
@@ -54,8 +54,7 @@ def _stored(path: pathlib.Path) -> LanguageModel:
     with archives.opened(path, _KIND, _FORMAT) as (header, arrays):
         if tuple(header["words"][: len(SPECIAL)]) != SPECIAL:
             raise ValueError("it lacks the sentence markers")
-        if header["tokenizer"] not in (None, *tokenizers.BUILT_IN):
-            raise ValueError("it names an unknown tokeniser")
+        tokenizers.check_stored_name(header["tokenizer"])
         vocabulary = Vocabulary(header["words"])
         found: list[Any] = []
         if "network" in header:

@@ -15,8 +15,7 @@ _KIND, _FORMAT = "topic model", 1
 
 def save_model(model: TopicModel, path: pathlib.Path) -> None:
     fields = {f.name: getattr(model, f.name) for f in dataclasses.fields(model) if f.init}
-    if model.tokenizer not in list(tokenizers.BUILT_IN):
-        fields["tokenizer"] = None  # A run's folder never leads to code.
+    fields["tokenizer"] = tokenizers.stored_name(model.tokenizer)
     arrays = {name: value for name, value in fields.items() if isinstance(value, np.ndarray)}
     plain = {name: value for name, value in fields.items() if name not in arrays}
     archives.save(path, _KIND, _FORMAT, {"model": model.kind, "fields": plain}, arrays)
@@ -27,8 +26,7 @@ def load_topics(run: files.PathLike) -> TopicModel:
     path = archives.model_file(run, "topics")
     with archives.opened(path, _KIND, _FORMAT) as (header, arrays):
         fields = header["fields"] | {name: arrays[name] for name in arrays if name != "header"}
-        if fields["tokenizer"] not in (None, *tokenizers.BUILT_IN):
-            raise ValueError("it names an unknown tokeniser")
+        tokenizers.check_stored_name(fields["tokenizer"])
         model = {"lsa": Lsa, "lda": Lda}[header["model"]](**fields)
         if model.matrix.shape != (len(model.shares), len(model.words)):
             raise ValueError("its words do not fit its topics")
