@@ -18,10 +18,12 @@ from sklearn.svm import LinearSVC
 
 import vecgram
 from vecgram import VecgramError, items
-from vecgram.classification import linear, lstm, packing
+from vecgram.classification import linear
 from vecgram.classification.networks import Network
 from vecgram.classification.scoring import Confusion
+from vecgram.data import packing
 from vecgram.reports import confusion_chart
+from vecgram.training import lstm
 
 CUES = {
     "sea": ["sail", "mast", "tide"],

@@ -133,6 +133,11 @@ class Settings:
                 value = checked(field.name, value, field.metadata["spec"])
                 object.__setattr__(self, field.name, value)
 
+    def refuse(self, flags: Iterable[str], where: str) -> None:
+        """Those of `flags` that were given, though they would do nothing."""
+        if unused := changed(self, flags):
+            raise VecgramError(f"--{unused[0]} has no effect {where}.")
+
 
 class CommonSettings(Settings):
     seed: int = setting(0, "Seed of all random numbers.", low=0, high=2**32 - 1)

@@ -10,11 +10,11 @@ import numpy as np
 import optax
 from jaxtyping import Array
 
-from vecgram.classification import packing
 from vecgram.classification.networks import Network, cross_entropy
 from vecgram.classification.neural import Neural, coverage, initial_weights
 from vecgram.classification.parts import Data, vocabulary
-from vecgram.errors import VecgramError, check_memory, log
+from vecgram.data import packing
+from vecgram.errors import check_memory
 from vecgram.settings import decided
 from vecgram.training import compiler, descent, loop, metrics, rows
 from vecgram.training.replicas import Params, Replicas
@@ -77,29 +77,20 @@ def task(s: Any, model: Neural, data: Data) -> loop.Task:
     check_memory(4 * shape.length * shape.lanes * s.replicas * (4 * s.dim + 30 * s.hidden))
     shuffled = np.random.default_rng([s.seed, 1]).permutation(len(truth)).tolist()
     packed = packing.pack(inputs.ids, inputs.starts, shuffled, shape)
-    empty, together = len(packed.texts) - 1, s.replicas * shape.lanes
-    steps = -(-empty // together)
-    rounds = -(-steps // _ROUND)
-    per_round = -(-steps // rounds)
-
-    @functools.lru_cache(maxsize=2)
-    def order(epoch: int) -> np.ndarray:
-        lanes = np.full(rounds * per_round * together, empty)
-        lanes[:empty] = np.random.default_rng([s.seed, 2, epoch]).permutation(empty)
-        return lanes.reshape(rounds, per_round, shape.lanes, s.replicas).swapaxes(2, 3)
+    schedule = packing.Schedule.of(packed, shape.lanes, s.replicas, _ROUND)
 
     def batches(epoch: int, index: int) -> loop.Round:
-        rng, first = np.random.default_rng([s.seed, 3, epoch, index]), index * per_round
-        words, slots, texts = packing.step_of(packed, order(epoch)[index])
+        rng = np.random.default_rng([s.seed, 3, epoch, index])
+        chosen, steps, done = schedule.round(s.seed, epoch, index)
+        words, slots, texts = packing.step_of(packed, chosen)
         blank = (words < 0) | (rng.random(words.shape, np.float32) < s.word_dropout)
         words = np.where(blank, len(inputs.rows) - 1, words)
         if not model.network.directions:
             slots = np.where(blank, shape.slots, slots)
-        done = (epoch + (first + np.arange(per_round)) / steps) / s.epochs
-        left = np.repeat((1 - done).astype(np.float32)[:, None], s.replicas, 1)
+        left = (1 - (epoch + done) / s.epochs).astype(np.float32)
         seeds = rng.integers(1 << 31, size=left.shape, dtype=np.int32)
         batch = Step(words, inputs.rows[words], slots, truth[texts], texts >= 0, seeds, left)
-        return loop.Round(batch, min(per_round, steps - first), int((texts >= 0).sum()))
+        return loop.Round(batch, steps, int((texts >= 0).sum()))
 
     def evaluate(params: Params) -> dict[str, Any]:
         if not (dev := data.dev):
@@ -111,7 +102,7 @@ def task(s: Any, model: Neural, data: Data) -> loop.Task:
         engine=Replicas(step, inputs.fixed, s.replicas),
         init=lambda: _init(s, model, truth),
         batches=batches,
-        rounds=rounds,
+        rounds=schedule.rounds,
         examples=len(truth),
         unit="documents",
         evaluate=evaluate,
@@ -123,10 +114,8 @@ def task(s: Any, model: Neural, data: Data) -> loop.Task:
 def untrained(s: Any, data: Data, given: Any) -> Neural:
     words = lookup.Lookup(lookup.standardised(given), []).with_rows(vocabulary(s, data), s.frozen)
     check_memory(4 * s.dim * len(words.names) * (3 + 2 * s.replicas))
-    if given and not (share := coverage(words, data.train.bags)):
-        raise VecgramError("No word of the training texts is in --vectors.")
-    if given and s.progress:
-        log.info(f"{share:.1%} of the training tokens have a vector.")
+    if given:
+        lookup.check_coverage(coverage(words, data.train.bags), "texts", s.progress)
     directions = 0 if s.model == "pooled" else 1 + s.bidirectional
     sizes = len(data.labels.names), directions, s.hidden
     network = Network(*sizes, s.pooling, s.dropout, given is not None)

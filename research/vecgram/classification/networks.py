@@ -1,4 +1,4 @@
-"""The two networks. Both read packed texts (see `packing`), with time as the first axis."""
+"""The two networks. Both read packed texts (see `data.packing`), with time as the first axis."""
 
 import flax.linen as nn
 import jax
@@ -6,7 +6,7 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Bool, Float, Int
 
-from vecgram.classification.lstm import Lstm
+from vecgram.training.lstm import Lstm, edges
 
 # Given vectors start about as short as the rows do, so that they do not drown what those learn.
 _FAINT = nn.initializers.variance_scaling(0.01, "fan_in", "normal")
@@ -21,12 +21,6 @@ def pool(
     if pooling == "max":
         return jnp.where(sizes > 0, jax.ops.segment_max(features, slots, count), 0)
     return jax.ops.segment_sum(features, slots, count) / jnp.maximum(sizes, 1)
-
-
-def _edges(slots: Int[Array, "time lanes"]) -> tuple[Array, Array]:
-    """Whether each token is the first of its text, and whether it is the last."""
-    changes = jnp.pad(slots[1:] != slots[:-1], ((1, 1), (0, 0)), constant_values=True)
-    return changes[:-1], changes[1:]
 
 
 class Network(nn.Module):
@@ -64,10 +58,10 @@ class Network(nn.Module):
         return nn.Dense(self.labels, name="output")(features)
 
     def _read(self, words: Array, slots: Array, count: int) -> Array:
-        edges, found = _edges(slots), []
+        fresh, found = edges(slots), []
         for i, name in enumerate(("forward", "backward")[: self.directions]):
-            states = Lstm(self.hidden, reverse=bool(i), name=name)(words, edges[i])
-            pooled = jnp.where(edges[1 - i], slots, count) if self.pooling == "last" else slots
+            states = Lstm(self.hidden, reverse=bool(i), name=name)(words, fresh[i])
+            pooled = jnp.where(fresh[1 - i], slots, count) if self.pooling == "last" else slots
             found.append(pool(states, pooled, count, self.pooling))
         return jnp.concatenate(found, -1)
 

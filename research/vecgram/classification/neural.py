@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vecgram import threads
-from vecgram.classification import packing
 from vecgram.classification.models import Classifier, log_sigmoid, softmax
 from vecgram.classification.networks import Network
+from vecgram.data import packing
 from vecgram.data.bags import Bags
 from vecgram.errors import log
 from vecgram.training import compiler, weights

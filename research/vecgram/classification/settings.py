@@ -5,7 +5,7 @@ from typing import Any
 from vecgram.data.bags import WEIGHTINGS, BagSettings
 from vecgram.data.documents import DocumentSettings
 from vecgram.errors import VecgramError
-from vecgram.settings import REQUIRED, changed, decided, no_files, redefault, setting
+from vecgram.settings import REQUIRED, decided, no_files, redefault, setting
 from vecgram.training.settings import EarlyStopSettings
 from vecgram.vectors.settings import LookupSettings
 
@@ -123,8 +123,7 @@ class ClassifierSettings(LookupSettings, EarlyStopSettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         others = {name for names in _USED_BY.values() for name in names} - {*_USED_BY[self.model]}
-        if unused := changed(self, sorted(others)):
-            raise VecgramError(f"--{unused[0]} has no effect on --model={self.model}.")
+        self.refuse(sorted(others), f"on --model={self.model}")
         if self.hold_out and self.dev is not None:
             raise VecgramError("Give --dev or --hold_out, not both.")
         if self.model == "pooled" and self.pooling == "last":

@@ -4,7 +4,7 @@ from typing import Any
 
 from vecgram.data.corpus import TextSettings
 from vecgram.errors import VecgramError
-from vecgram.settings import CODE, REQUIRED, CommonSettings, Settings, changed, redefault, setting
+from vecgram.settings import CODE, REQUIRED, CommonSettings, Settings, redefault, setting
 from vecgram.training.settings import EarlyStopSettings, RunSettings
 from vecgram.vectors.settings import LookupSettings
 
@@ -114,10 +114,6 @@ class LmSettings(LookupSettings, EarlyStopSettings):
             raise VecgramError("A network needs a history: --order must be at least 2.")
         if not self.hidden and not self.direct:
             raise VecgramError("--hidden=0 needs --direct, or nothing would reach the output.")
-
-    def refuse(self, flags: Any, where: str) -> None:
-        if unused := changed(self, flags):
-            raise VecgramError(f"--{unused[0]} has no effect {where}.")
 
 
 class DrawSettings(Settings):

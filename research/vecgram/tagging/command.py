@@ -138,10 +138,8 @@ def _fit(s: Any, data: Data, run: run_folder.RunFolder | None) -> Tagger:
     sentences = [sentence for part in data.train.values() for sentence in part]
     features = Features.of(s, sentences, lookup.standardised(given))
     results: dict[str, Any] = _coverage(features, data) if given else {}
-    if given and not results["train_coverage"]:
-        raise VecgramError("No word of the training sentences is in --vectors.")
-    if given and s.progress:
-        log.info(f"{results['train_coverage']:.1%} of the training tokens have a vector.")
+    if given:
+        lookup.check_coverage(results["train_coverage"], "sentences", s.progress)
     floats = s.dim * (len(features.names) + 3 * (2 * s.window + 1) * s.hidden)
     check_memory(4 * floats * (2 + 2 * s.replicas))
     examples, cut = _examples(s, features, data, tags)

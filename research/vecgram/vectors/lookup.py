@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from vecgram.errors import VecgramError
+from vecgram.errors import VecgramError, log
 from vecgram.vectors.table import Vectors, unit
 
 NOTHING, BOUNDARY = 0, 1  # The first rows. NOTHING is never trained.
@@ -35,6 +35,14 @@ def fingerprint(given: Vectors | None) -> dict[str, str]:
     if given:
         digest.update(np.ascontiguousarray(given.matrix).data)
     return {"word vectors": digest.hexdigest()}
+
+
+def check_coverage(share: float, of: str, progress: bool) -> None:
+    """`share` of the tokens of the training trees, texts or the like have a vector."""
+    if not share:
+        raise VecgramError(f"No word of the training {of} is in --vectors.")
+    if progress:
+        log.info(f"{share:.1%} of the training tokens have a vector.")
 
 
 @dataclasses.dataclass(eq=False)

@@ -4,6 +4,7 @@ Texts lie end to end in lanes of one length. A step is a few lanes side by side.
 """
 
 import bisect
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -64,6 +65,38 @@ def pack(ids: np.ndarray, starts: np.ndarray, order: Sequence[int], shape: Shape
             words[lane, start:end] = ids[bounds[text] : bounds[text + 1]]
             places[lane, start:end] = place
     return Packed(words, places, texts)
+
+
+@functools.lru_cache(maxsize=2)
+def _shuffled(count: int, seed: int, epoch: int) -> np.ndarray:
+    return np.random.default_rng([seed, 2, epoch]).permutation(count)
+
+
+class Schedule(NamedTuple):
+    """An epoch's lanes, dealt out to rounds of equally many steps."""
+
+    filled: int  # The lanes, less the empty one.
+    lanes: int  # In a replica's step.
+    replicas: int
+    steps: int
+    rounds: int
+
+    @classmethod
+    def of(cls, packed: Packed, lanes: int, replicas: int, longest_round: int) -> "Schedule":
+        steps = -(-(len(packed.texts) - 1) // (replicas * lanes))
+        return cls(len(packed.texts) - 1, lanes, replicas, steps, -(-steps // longest_round))
+
+    def round(self, seed: int, epoch: int, index: int) -> tuple[np.ndarray, int, np.ndarray]:
+        """[steps, replicas, lanes] numbers of lanes; how many of the steps are to be taken; and
+        [steps, replicas]: the share of the epoch that is done.
+        """
+        each = -(-self.steps // self.rounds)
+        first, together = index * each, self.replicas * self.lanes
+        dealt = _shuffled(self.filled, seed, epoch)[first * together :][: each * together]
+        dealt = np.pad(dealt, (0, each * together - len(dealt)), constant_values=self.filled)
+        done = np.repeat((first + np.arange(each)[:, None]) / self.steps, self.replicas, 1)
+        chosen = dealt.reshape(each, self.lanes, self.replicas).swapaxes(1, 2)
+        return chosen, min(each, self.steps - first), done
 
 
 def step_of(packed: Packed, lanes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

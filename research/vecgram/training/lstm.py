@@ -1,4 +1,4 @@
-"""An LSTM over packed texts (see `packing`), with time as the first axis."""
+"""An LSTM over packed texts (see `data.packing`), with time as the first axis."""
 
 import functools
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Bool, Float, Int
 
 
 def _sigmoid(x: Array) -> Array:
@@ -73,6 +73,12 @@ def recur(
 
 
 recur.defvjp(_forward, _backward)
+
+
+def edges(slots: Int[Array, "time lanes"]) -> tuple[Array, Array]:
+    """Whether each token is the first of its text, and whether it is the last."""
+    changes = jnp.pad(slots[1:] != slots[:-1], ((1, 1), (0, 0)), constant_values=True)
+    return changes[:-1], changes[1:]
 
 
 class Lstm(nn.Module):
