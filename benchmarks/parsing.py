@@ -37,17 +37,17 @@ print(timeit.timeit(lambda: parser.parse(lines), number=1))
 """
 
 
-def _path(b: Bench, name: str, part: str) -> pathlib.Path:
+def treebank(b: Bench, name: str, part: str) -> pathlib.Path:
     return b.data / "treebanks" / PATHS[name].format(part)
 
 
-def _trained(b: Bench, name: str, model: str, **flags: Any) -> tuple[pathlib.Path, Measured, Any]:
+def trained(b: Bench, name: str, model: str, **flags: Any) -> tuple[pathlib.Path, Measured, Any]:
     """A run's folder, cost and results. With flags, it may reuse an earlier run's candidates."""
     label = " ".join([name, model, *(f"{flag}={value}" for flag, value in flags.items())])
 
     def train() -> Any:
         folder = b.scratch / re.sub(r"\W", "_", label)
-        given = {part: _path(b, name, part) for part in ("train", "dev", "test")} | flags
+        given = {part: treebank(b, name, part) for part in ("train", "dev", "test")} | flags
         given |= {"model": model, "workdir": folder} | (
             {"vectors": skipgram_vectors(b)} if model != "pcfg" else {}
         )
@@ -60,11 +60,11 @@ def _trained(b: Bench, name: str, model: str, **flags: Any) -> tuple[pathlib.Pat
 
 def accuracy(name: str, b: Bench) -> Any:
     """Labelled F1 on the test part."""
-    (folder, pcfg, _), (_, cvg, results) = (_trained(b, name, model) for model in ("pcfg", "cvg"))
-    tied, tenth = _trained(b, name, "cvg", tied=True)[1], []
+    (folder, pcfg, _), (_, cvg, results) = (trained(b, name, model) for model in ("pcfg", "cvg"))
+    tied, tenth = trained(b, name, "cvg", tied=True)[1], []
     if name == "craft":
         trees = (
-            vecgram.read_trees(x)[::10] for x in (_path(b, name, "test"), folder / "test.parsed")
+            vecgram.read_trees(x)[::10] for x in (treebank(b, name, "test"), folder / "test.parsed")
         )
         tenth = [vecgram.evalb(*trees)["f1"]]
     return [
@@ -84,7 +84,7 @@ def ablations(name: str, b: Bench) -> Any:
     """The CVG without its additions, and without jackknifing."""
     recipe = ROOT / "experiments" / "recipes" / "plain_cvg.flags"
     variants = {"plain_cvg.flags": {"flagfile": recipe}, "--folds=1": {"folds": 1}}
-    costs = {label: _trained(b, name, "cvg", **flags)[1] for label, flags in variants.items()}
+    costs = {label: trained(b, name, "cvg", **flags)[1] for label, flags in variants.items()}
     return [
         scored_row(f"{NAMES[name]}: cvg, {label}", x, [*x.scores]) for label, x in costs.items()
     ]
@@ -97,7 +97,7 @@ def _right_branching(gold: Tree) -> Tree:
 
 def recursive_network(name: str, b: Bench) -> Any:
     """Unlabelled F1 up to 15 words, and labelled F1 of all."""
-    gold = vecgram.read_trees(_path(b, name, "test"))
+    gold = vecgram.read_trees(treebank(b, name, "test"))
     baseline = vecgram.evalb(gold, list(map(_right_branching, gold)), labelled=False, max_length=15)
     found = [
         scored_row(
@@ -105,7 +105,7 @@ def recursive_network(name: str, b: Bench) -> Any:
         )
     ]
     for label, flags in (("rnn, greedy", {"beam": 0}), ("rnn, beam", {}), ("pcfg", {})):
-        _, cost, results = _trained(b, name, label.split(",")[0], **flags)
+        _, cost, results = trained(b, name, label.split(",")[0], **flags)
         found.append(
             scored_row(
                 f"  {label}", cost, [results["test_unlabelled_f1_to_15"], results["test_f1"]]
@@ -114,7 +114,7 @@ def recursive_network(name: str, b: Bench) -> Any:
     return found
 
 
-def _write(path: pathlib.Path, lines: Any) -> pathlib.Path:
+def write(path: pathlib.Path, lines: Any) -> pathlib.Path:
     path.write_text("".join(f"{line}\n" for line in lines))
     return path
 
@@ -124,15 +124,15 @@ def _java(b: Bench, *arguments: Any, **options: Any) -> local.Finished:
 
 
 def _stanford_pcfg(b: Bench, name: str, *options: str) -> pathlib.Path:
-    trees = vecgram.read_trees(_path(b, name, "train"), clean=False)
-    train, model = _write(b.scratch / "train.mrg", trees), b.scratch / "pcfg.ser.gz"
+    trees = vecgram.read_trees(treebank(b, name, "train"), clean=False)
+    train, model = write(b.scratch / "train.mrg", trees), b.scratch / "pcfg.ser.gz"
     _java(b, _PARSER, "-goodPCFG", *options, "-train", train, "-saveToSerializedFile", model)
     return model
 
 
 def _stanford_cvg(b: Bench) -> tuple[pathlib.Path, float]:
     """For timing only: a model, and an epoch's seconds from a second pass over a sample."""
-    trees, rng = vecgram.read_trees(_path(b, "wsj", "train")), np.random.default_rng(0)
+    trees, rng = vecgram.read_trees(treebank(b, "wsj", "train")), np.random.default_rng(0)
     words = {"*UNK*", *(word for tree in trees for word in tree.words)}
     vectors = (" ".join([word, *map(str, rng.normal(0, 0.1, 25))]) for word in words)
     # Not a multiple of the batch size, or its last batch is empty and the weights become NaN.
@@ -140,15 +140,15 @@ def _stanford_cvg(b: Bench) -> tuple[pathlib.Path, float]:
     common = (
         *("edu.stanford.nlp.parser.dvparser.DVParser", "-train", "-model", model, "-numHid", 25),
         *("-parser", _stanford_pcfg(b, "wsj", *_CVG_BASE), "-dvKBest", 200, "-batchSize", 25),
-        *("-wordVectorFile", _write(b.scratch / "vectors.txt", vectors), "-treebank"),
+        *("-wordVectorFile", write(b.scratch / "vectors.txt", vectors), "-treebank"),
     )
-    log = _java(b, *common, _write(b.scratch / "few.mrg", sample), "-trainingIterations", 2).output
+    log = _java(b, *common, write(b.scratch / "few.mrg", sample), "-trainingIterations", 2).output
     # That model keeps only the sample's words and matrices, and fails on other text. One that
     # keeps all fails on some training trees.
     _java(
         b,
         *common,
-        _write(b.scratch / "few.mrg", sample[:20]),
+        write(b.scratch / "few.mrg", sample[:20]),
         "-trainingIterations",
         1,
         "-nofilter",
@@ -184,13 +184,13 @@ def _parse_times(
 
 def speed(name: str, model: str, target: float, b: Bench) -> Any:
     """On the development and test parts. Seconds are of whole commands, then of one sentence."""
-    ours, _, _ = _trained(b, name, model)
+    ours, _, _ = trained(b, name, model)
     peer = b.stanford and (
         _stanford_pcfg(b, name) if model == "pcfg" else b.once("dv", lambda: _stanford_cvg(b))[0]
     )
     parts = ("dev", "test") if name == "wsj" else ("test",)
-    sentences = [t.words for part in parts for t in vecgram.read_trees(_path(b, name, part))]
-    text = _write(b.scratch / "text", map(" ".join, sentences))
+    sentences = [t.words for part in parts for t in vecgram.read_trees(treebank(b, name, part))]
+    text = write(b.scratch / "text", map(" ".join, sentences))
     label = f"{name} {model}, {len(sentences):,} sentences"
     whole, theirs, each = _parse_times(b, ours, peer, text)
     found = rows((f"{label}, whole command", "Stanford"), whole, theirs, target)
@@ -204,7 +204,7 @@ def speed(name: str, model: str, target: float, b: Bench) -> Any:
         ("  once loaded", "Stanford"), loaded, theirs and Measured(each * len(sentences), 0), target
     )
     short = [words for words in sentences if len(words) == 25]
-    text = _write(b.scratch / "text", map(" ".join, (short * 100)[:100]))
+    text = write(b.scratch / "text", map(" ".join, (short * 100)[:100]))
     each = _parse_times(b, ours, peer, text)[2]
     one = alone(_ONE_BY_ONE, text, 1000), theirs and Measured(each * 1000, 0)
     return found + rows(("  one of 25 words, in ms", "Stanford"), *one, 0.5)
@@ -214,7 +214,7 @@ def epoch(b: Bench) -> Any:
     """The CVG's second epoch on the WSJ sample, on one core."""
     shutil.rmtree(b.workdir, ignore_errors=True)
     flags = {
-        "train": _path(b, "wsj", "train"),
+        "train": treebank(b, "wsj", "train"),
         "vectors": skipgram_vectors(b),
         "workdir": b.workdir,
     }

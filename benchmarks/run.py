@@ -14,13 +14,23 @@ import vecgram
 from vecgram.reports.tables import table
 from vecgram.settings import Settings, setting
 
-from . import classification, counts, language_models, parsing, sweeps, tagging, topics, word2vec
+from . import (
+    classification,
+    counts,
+    language_models,
+    parsing,
+    spans,
+    sweeps,
+    tagging,
+    topics,
+    word2vec,
+)
 from .harness import ROOT, Bench
 
 JOBS = word2vec.JOBS | counts.JOBS | topics.JOBS | parsing.JOBS | sweeps.JOBS
 JOBS |= language_models.JOBS
 JOBS |= classification.JOBS
-JOBS |= tagging.JOBS
+JOBS |= tagging.JOBS | spans.JOBS
 
 
 class BenchmarkSettings(Settings):

@@ -13,7 +13,7 @@ from test_pcfg import SENTENCES, tiny
 import vecgram
 from vecgram.parsing.networks import compositions, objectives, reranking, rnn, sweep
 from vecgram.parsing.networks.network import WORD_WIDTH, Composition, Network, Place
-from vecgram.parsing.networks.words import Words
+from vecgram.parsing.words import Words
 from vecgram.vectors.lookup import NOTHING, standardised
 
 DIM, TOKENS = 6, 40

@@ -49,6 +49,8 @@ def _lines(name: str, read: Callable[[int], bytes], encoding: str) -> Blocks:
 def inputs(source: files.PathLike | None, encoding: str) -> Iterator[tuple[str, Blocks]]:
     """The name and numbered lines of each file of `source`, or of standard input for None."""
     if source is None:
+        if sys.stdin is None:
+            raise VecgramError("Standard input is closed. Name a file with --input.")
         yield "Standard input", _lines("Standard input", sys.stdin.buffer.read1, encoding)  # type: ignore[union-attr]
     for path in sources.input_files(source):
         for name, file in files.members(path):
@@ -56,8 +58,9 @@ def inputs(source: files.PathLike | None, encoding: str) -> Iterator[tuple[str, 
 
 
 def check_output(s: Any) -> None:
-    """Refuses an --output that cannot be written, or that is the --input or the --run's model."""
+    """Refuses an --output that cannot be written, or that is the --input or a run's model."""
     if s.output is not None:
-        run = pathlib.Path(s.run if isinstance(s.run, str | os.PathLike) else "").expanduser()
-        own = [path for path in (run, run / "model.npz", run / "run.json") if path.is_file()]
+        given = s.run, getattr(s, "reranker", None)
+        runs = [pathlib.Path(x).expanduser() for x in given if isinstance(x, str | os.PathLike)]
+        own = [x for run in runs for x in (run, run / "model.npz", run / "run.json") if x.is_file()]
         files.check_output(s.output, own + sources.input_files(s.input))

@@ -62,6 +62,11 @@ class Tree:
     def _wraps(self, bracket: Bracket) -> bool:
         return is_root(bracket.label) and bracket.end - bracket.start == len(self.words)
 
+    def chains(self) -> dict[tuple[int, int], tuple[str, ...]]:
+        """The labels of the phrases with each (start, end), outermost first."""
+        spans = itertools.groupby(self.phrases, lambda bracket: bracket[1:])
+        return {span: tuple(bracket.label for bracket in chain) for span, chain in spans}
+
     def fold(self, leaf: Callable[[int], T], node: Callable[[Bracket, list[T]], T]) -> list[T]:
         """Builds a value for each word's position, then for each bracket from its children's.
 

@@ -18,7 +18,7 @@ from vecgram.parsing.grammars.grammar import Counted
 from vecgram.parsing.grammars.pcfg import Pcfg, PcfgParser
 from vecgram.parsing.parsers import Conventions, Parser
 from vecgram.parsing.scores.scoring import bracket_scores, own_root, scored_f1
-from vecgram.parsing.settings import ParserSettings, with_defaults
+from vecgram.parsing.settings import ParserSettings, with_defaults, with_sizes
 from vecgram.reports import pictures
 from vecgram.training import compiler, run_folder
 from vecgram.training.commands import training_command
@@ -79,13 +79,12 @@ def _fit(
     fingerprint = hashlib.sha256("\n".join(map(str, train)).encode()).hexdigest()
     prints, folder = {"training trees": fingerprint}, run.path if run else None
     conventions, train = _conventions(s, train)
-    if s.model != "pcfg":
-        from vecgram.parsing.networks import (  # The PCFG needs no Flax, Optax or Orbax.
-            candidates,
-            fitting,
-        )
+    if s.model != "pcfg":  # The PCFG needs no Flax, Optax or Orbax.
+        from vecgram.parsing import jobs
+        from vecgram.parsing.networks import candidates, fitting
+        from vecgram.parsing.spans import fitting as spans
 
-        job = fitting.job(s, train, dev)
+        job = jobs.job(s, (spans if s.model == "span" else fitting).code(s), train, dev)
         prints |= job.fingerprints
     if run:
         run.claim(s, prints)
@@ -97,6 +96,8 @@ def _fit(
             model.results[f"test_{name}_f1"] = bracket_scores(test, trees)["f1"]
     elif s.model == "rnn":
         found = _parsed(model := fitting.recursive_network(job, conventions, folder), test)
+    elif s.model == "span":
+        found = _parsed(model := spans.span_parser(job, conventions, folder), test)
     else:
         found = _parsed(model := _fit_pcfg(s, conventions, train, dev), test)
     for name, trees in (("train", train), ("test", test)):
@@ -109,7 +110,7 @@ def _fit(
 
 @training_command(ParserSettings)
 def parser(s: ParserSettings) -> Parser:
-    """Trains a PCFG, a recursive network or a CVG. Without a `workdir` nothing is saved."""
+    """Trains a parser of any --model. Without a `workdir` nothing is saved."""
     compiler.use_all_cores()
     if s.plot is not None:
         pictures.check_picture("plot", s.plot)
@@ -118,7 +119,10 @@ def parser(s: ParserSettings) -> Parser:
         if run:
             run.check(s)
         train, dev, test = (_read(s, flag) for flag in ("train", "dev", "test"))
-        model, found = _fit(s, run, [tree for tree in train if tree.words], dev, test)
+        train = [tree for tree in train if tree.words]
+        if s.model == "span":
+            s = with_sizes(s, len(train), compiler.default_replicas)
+        model, found = _fit(s, run, train, dev, test)
         if test:
             scores = bracket_scores(test, found)
             model.results |= {f"test_{name}": scores[name] for name in _SCORES}

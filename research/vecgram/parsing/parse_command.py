@@ -1,5 +1,7 @@
 """The `parse` command: text in, a tree for each sentence out."""
 
+import copy
+import dataclasses
 import itertools
 import os
 import re
@@ -8,9 +10,11 @@ from typing import IO, Any
 
 from vecgram import files
 from vecgram.data import sources, streams
+from vecgram.data.trees import Tree
 from vecgram.errors import VecgramError, log
 from vecgram.parsing.parsers import Parse, Parser, split
-from vecgram.settings import CODE, REQUIRED, Settings, check_encoding, command, setting
+from vecgram.parsing.settings import ParserSettings
+from vecgram.settings import CODE, REQUIRED, Settings, check_encoding, command, redefault, setting
 
 _TREES = 20_000  # Held at a time.
 _DOUBTS = {  # Each is voiced once.
@@ -42,15 +46,39 @@ class ParseSettings(TextSettings):
     k: int | None = setting(
         None, "Write each sentence's k best trees, with scores.", kind=int, low=1, high=1000
     )
+    confidence: bool = setting(False, "Span: put each bracket's probability in its label: NP=0.98.")
+    decoding: str | None = redefault(
+        ParserSettings, "decoding", None, "Span: min_risk or best. Default: the run's."
+    )
+    encoder: Any = setting(None, "Span: needed only if the run had a FILE.py:NAME.", kind=CODE)
+    reranker: Any = setting(
+        None, "Span: a cvg or pcfg run that reranks the likeliest trees.", kind=object
+    )
 
 
-def open_parser(s: TextSettings) -> Parser:
+def open_parser(s: TextSettings, flag: str, *modules: Any) -> Parser:
     from vecgram.parsing.storage import load_parser  # `--help` needs no JAX.
 
     check_encoding(s.encoding)
-    if not isinstance(s.run, Parser | str | os.PathLike):
-        raise VecgramError(f"--run must be a path or a parser, not {type(s.run).__name__}.")
-    return s.run if isinstance(s.run, Parser) else load_parser(s.run, s.composition)
+    if not isinstance(run := getattr(s, flag), Parser | str | os.PathLike):
+        raise VecgramError(f"--{flag} must be a path or a parser, not {type(run).__name__}.")
+    return run if isinstance(run, Parser) else load_parser(run, *modules)
+
+
+def _chosen(s: ParseSettings) -> Parser:
+    """With a reranker, a --composition is that one's."""
+    parser: Any = open_parser(s, "run", None if s.reranker else s.composition, s.encoder)
+    if parser.name != "span":
+        only = "confidence", "decoding", "reranker"
+        s.refuse(only, f"on this run's --model={parser.name}; it is for span")
+    if s.reranker is not None:
+        from vecgram.parsing.reranked import RerankedParser
+
+        parser = RerankedParser(parser, open_parser(s, "reranker", s.composition))
+    if s.decoding:
+        parser = copy.copy(parser)  # It may be the caller's.
+        parser.decoding = s.decoding
+    return parser
 
 
 def _blocks(s: TextSettings) -> Iterator[Lines]:
@@ -80,12 +108,25 @@ def sentences(s: TextSettings, parser: Parser) -> Iterator[Lines]:
             yield found
 
 
+def _marked(parser: Parser, block: list[list[Parse]]) -> list[list[Parse]]:
+    """With each bracket's probability after an "=", where readers of treebanks cut a label."""
+    found = iter(parser.confidences([parse.tree for parses in block for parse in parses]))
+
+    def mark(tree: Tree) -> Tree:
+        pairs = list(zip(tree.brackets, next(found), strict=True))
+        marked = [x._replace(label=f"{x.label}={p:.3f}") for x, p in pairs[1:]]
+        return dataclasses.replace(tree, brackets=tree.brackets[:1] + marked)
+
+    return [[Parse(mark(tree), score) for tree, score in parses] for parses in block]
+
+
 def parsed(s: ParseSettings) -> Iterator[list[list[Parse]]]:
-    parser, k = open_parser(s), s.k or 1
+    parser, k = _chosen(s), s.k or 1
     for block in sentences(s, parser):
         for first in range(0, len(block), _TREES // k):
             where, words = zip(*block[first : first + _TREES // k], strict=True)
-            yield parser.k_best(words, k, where)
+            found = parser.k_best(words, k, where)
+            yield _marked(parser, found) if s.confidence else found
 
 
 def write(s: ParseSettings, file: IO[bytes], block: list[list[Parse]]) -> None:

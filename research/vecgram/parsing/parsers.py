@@ -62,6 +62,19 @@ class Parser(abc.ABC):
         lines = (raw_text.tokenize(line, split_hyphens=hyphens) for line in text.split("\n"))
         return [sentence for line in lines for sentence in raw_text.sentences(line)]
 
+    def pieces(self, length: int) -> list[tuple[int, int]]:
+        """The start and end of each part of a sentence that is parsed by itself."""
+        limit = self.conventions.max_length
+        size = limit if length <= limit else min(limit, _PIECE)
+        return [(first, min(first + size, length)) for first in range(0, length, size)]
+
+    def confidences(self, trees: Any) -> list[list[float]]:
+        """For each of each tree's `brackets`, the probability that the right tree has it too.
+
+        The trees may be anyone's. They are taken without traces and function tags.
+        """
+        raise VecgramError(f"Confidences need --model=span, and this run has --model={self.name}.")
+
     def _joined(self, pieces: Sequence[Tree]) -> Tree:
         words, tags, brackets = list[str](), list[str](), list[Bracket]()
         for piece in pieces:
@@ -87,11 +100,7 @@ class Parser(abc.ABC):
         where = [place or f"Sentence {i}" for i, place in enumerate(where or [""] * len(given), 1)]
         texts = list(map(split, given, where))
         whole = iter(self._search([words for words in texts if 0 < len(words) <= limit], k))
-        size = min(limit, _PIECE)
-        cut = [
-            [x[i : i + size] for i in range(0, len(x), size)] if len(x) > limit else []
-            for x in texts
-        ]
+        cut = [[x[i:j] for i, j in self.pieces(len(x))] if len(x) > limit else [] for x in texts]
         pieces = iter(self._search([piece for parts in cut for piece in parts], 1))
         found = []
         for words, parts, place in zip(texts, cut, where, strict=True):

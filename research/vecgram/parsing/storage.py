@@ -1,6 +1,7 @@
 """A parser's file, model.npz: all that it needs to parse, and no code."""
 
 import dataclasses
+import importlib
 import pathlib
 from collections.abc import Mapping
 from typing import Any
@@ -17,6 +18,8 @@ from vecgram.parsing.parsers import Conventions, Parser
 from vecgram.training import compiler
 
 _KIND, _FORMAT = "parser", 1
+_WITH_GRAMMAR = ("pcfg", "cvg")
+_MODULE = {"pcfg": "", "rnn": "composition", "cvg": "composition", "span": "encoder"}
 Stored = tuple[dict[str, Any], dict[str, np.ndarray]]  # For the header, and the arrays.
 
 
@@ -49,35 +52,41 @@ def _grammar(header: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> Gramma
     return g
 
 
+def _network_storage(name: str) -> Any:
+    """Imported late, since the PCFG needs no Flax."""
+    module = "spans.span_storage" if name == "span" else "networks.network_storage"
+    return importlib.import_module(f"vecgram.parsing.{module}")
+
+
 def save_parser(model: Any, path: pathlib.Path) -> None:
     name = model.name
     parts: list[Stored] = [
         ({"model": name, "conventions": dataclasses.asdict(model.conventions)}, {})
     ]
-    if name != "rnn":
+    if name in _WITH_GRAMMAR:
         parts.append(_stored_grammar(getattr(model, "base", model).pcfg.grammar))
     if name != "pcfg":
-        from vecgram.parsing.networks import network_storage
-
-        parts.append(network_storage.stored(model))
+        parts.append(_network_storage(name).stored(model))
     header, arrays = (
         {k: v for part in column for k, v in part.items()} for column in zip(*parts, strict=True)
     )
     archives.save(path, _KIND, _FORMAT, header, arrays)
 
 
-def load_parser(run: files.PathLike, composition: Any = None) -> Parser:
-    """The parser in a run's folder. One that had a user's `composition` needs it named again."""
+def load_parser(run: files.PathLike, composition: Any = None, encoder: Any = None) -> Parser:
+    """The parser in a run's folder. A user's `composition` or `encoder` must be named again."""
     compiler.use_all_cores()
     path = archives.model_file(run, "parser")
     with archives.opened(path, _KIND, _FORMAT) as (header, arrays):
-        conventions, base = Conventions(**header["conventions"]), None
-        if header["model"] != "rnn":
+        name, conventions, base = header["model"], Conventions(**header["conventions"]), None
+        given = {"composition": composition, "encoder": encoder}
+        module = given.pop(_MODULE[name], None)
+        if unused := [flag for flag, value in given.items() if value is not None]:
+            raise VecgramError(f"{run} has --model={name}, which has no --{unused[0]}.")
+        if name in _WITH_GRAMMAR:
             base = PcfgParser(conventions, Pcfg(_grammar(header, arrays), conventions.max_length))
-        if base and header["model"] == "pcfg":
-            if composition is not None:
-                raise VecgramError(f"{run} holds a PCFG, which has no --composition.")
+        if base and name == "pcfg":
             return base
-        from vecgram.parsing.networks import network_storage  # The PCFG needs no Flax.
-
-        return network_storage.loaded(header, arrays, conventions, base, composition)
+        return _network_storage(name).loaded(
+            header, arrays, conventions, module, *filter(None, [base])
+        )

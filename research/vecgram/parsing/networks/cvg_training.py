@@ -15,7 +15,7 @@ from vecgram.parsing.networks.network import Network
 from vecgram.parsing.networks.objectives import ABSENT
 from vecgram.parsing.networks.reranking import Pairs
 from vecgram.parsing.networks.sweep import Graph
-from vecgram.parsing.networks.words import Words
+from vecgram.parsing.words import Words
 from vecgram.training import loop
 from vecgram.training.objective import Objective
 from vecgram.training.replicas import Params

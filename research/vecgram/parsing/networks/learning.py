@@ -11,7 +11,7 @@ import optax
 from jaxtyping import Array
 
 from vecgram.parsing.networks.network import WORD_WIDTH, Network
-from vecgram.parsing.networks.words import Tokens, Words
+from vecgram.parsing.words import Tokens, Words
 from vecgram.training import descent, loop
 from vecgram.training.objective import Objective
 from vecgram.training.replicas import Params, Replicas

@@ -16,8 +16,8 @@ from vecgram.parsing.grammars.pcfg import Pcfg, PcfgParser, batches
 from vecgram.parsing.networks import reranking, rnn
 from vecgram.parsing.networks.network import Network
 from vecgram.parsing.networks.reranking import Pairs
-from vecgram.parsing.networks.words import Tokens, Words
 from vecgram.parsing.parsers import Conventions, Parse, Parser, Sentences
+from vecgram.parsing.words import Tokens, Words
 from vecgram.training import compiler
 
 

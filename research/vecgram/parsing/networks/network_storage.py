@@ -6,28 +6,24 @@ from typing import Any
 import jax
 import numpy as np
 
-from vecgram.errors import VecgramError
 from vecgram.parsing import storage
 from vecgram.parsing.grammars.pcfg import PcfgParser
 from vecgram.parsing.networks import compositions
+from vecgram.parsing.networks.compositions import COMPOSITION
 from vecgram.parsing.networks.models import CvgParser, RnnParser, Trained
-from vecgram.parsing.networks.network import WORD_WIDTH, Composition, Network
+from vecgram.parsing.networks.network import WORD_WIDTH, Network
 from vecgram.parsing.networks.reranking import Pairs
-from vecgram.parsing.networks.words import Words
 from vecgram.parsing.parsers import Conventions, Parser
+from vecgram.parsing.words import Words
 from vecgram.training import weights
 from vecgram.vectors.table import Vectors
 
 _SIZES = ("dim", "context", "hidden", "pairs", "kinds", "classes", "dropout")
 
 
-def _probe(trained: Trained) -> list[float]:
-    """What the composition makes of fixed inputs: a test that holds across versions of JAX."""
+def _probe(trained: Trained) -> Any:
     left, right = np.sin(np.arange(2 * trained.network.dim, dtype=np.float32)).reshape(2, -1)
-    with jax.default_matmul_precision("highest"):
-        return np.ravel(
-            jax.jit(trained.compose)(left, right, np.int32(trained.network.pairs > 1))
-        ).tolist()
+    return jax.jit(trained.compose)(left, right, np.int32(trained.network.pairs > 1))
 
 
 def stored(model: CvgParser | RnnParser) -> storage.Stored:
@@ -38,8 +34,7 @@ def stored(model: CvgParser | RnnParser) -> storage.Stored:
         "vectors": words.vectors.words,
         "rows": words.names,
     }
-    if network.composition is not Composition:
-        header |= {"composition": network.composition.__name__, "probe": _probe(trained)}
+    header |= COMPOSITION.stored(network.composition, lambda: _probe(trained))
     if isinstance(model, CvgParser):
         header |= {"candidates": model.candidates, "pcfg_weight": model.pcfg_weight}
     else:
@@ -63,27 +58,14 @@ def loaded(
     header: dict[str, Any],
     arrays: Mapping[str, np.ndarray],
     conventions: Conventions,
-    base: PcfgParser | None,
     composition: Any,
+    base: PcfgParser | None = None,
 ) -> Parser:
-    if (own := header.get("composition")) and composition is None:
-        raise VecgramError(
-            f"This parser was trained with the composition {own}. A run's folder holds no code, so "
-            f"name it again: --composition=FILE.py:{own}"
-        )
-    network = Network(**header["network"], composition=compositions.find(composition or "tanh"))
+    network = Network(**header["network"], composition=COMPOSITION.named_again(header, composition))
     compositions.fingerprints(network.composition, network.dim, network.pairs == 1)
     words = Words(Vectors(header["vectors"], arrays["vectors"]), header["rows"], network.context)
     trained = Trained(network, words, weights.nested(arrays), arrays["rows"])
-    if own or network.composition is not Composition:
-        if not (
-            own and _fits(trained) and np.allclose(_probe(trained), header["probe"], atol=1e-4)
-        ):
-            raise VecgramError(
-                f"That is not the composition that this parser was trained with, {own or 'tanh'}."
-            )
-    elif not _fits(trained):
-        raise ValueError("its weights do not fit its network")
+    COMPOSITION.check(header, network.composition, _fits(trained), lambda: _probe(trained))
     if not base:
         return RnnParser(conventions, trained, storage.kinds(header["classes"]), header["beam"])
     pairs = Pairs(base.pcfg.grammar, tied=network.pairs == 1)

@@ -15,7 +15,7 @@ from vecgram.parsing.grammars.grammar import Kind
 from vecgram.parsing.networks import learning
 from vecgram.parsing.networks.network import Network
 from vecgram.parsing.networks.rnn import best_trees, padded, scored
-from vecgram.parsing.networks.words import Words
+from vecgram.parsing.words import Words
 from vecgram.training import loop
 from vecgram.training.objective import Objective
 from vecgram.training.replicas import Params
