@@ -3,9 +3,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 DATA ?= ../shared/data
+WSJ = $(DATA)/treebanks/wsj-sample
+SCORED_CORPUS = --corpus=$(DATA)/corpora/english.txt.gz \
+    $(patsubst %,--analogy=$(DATA)/analogy/%,msr.csv questions-words.txt) \
+    $(patsubst %,--similarity=$(DATA)/wordsim/EN-%.txt,WS-353-ALL MEN-TR-3k SIMLEX-999)
 INPUTS = pyproject.toml requirements.txt
 
-.PHONY: install demo test lint study benchmark benchmark-devices
+.PHONY: install demo test lint study study-parsing benchmark benchmark-devices
 
 install: $(VENV)/.base
 
@@ -24,11 +28,16 @@ lint: $(VENV)/.dev
 
 study: $(VENV)/.base
 	$(BIN)/vecgram sweep --flagfile=experiments/recipes/study.flags --workdir=runs/study -- \
-	    --corpus=$(DATA)/corpora/english.txt.gz \
-	    $(patsubst %,--analogy=$(DATA)/analogy/%,msr.csv questions-words.txt) \
-	    $(patsubst %,--similarity=$(DATA)/wordsim/EN-%.txt,WS-353-ALL MEN-TR-3k SIMLEX-999)
+	    $(SCORED_CORPUS)
 	$(BIN)/vecgram report --sweep=runs/study --baseline=window=2 --rank_by=msr_accuracy \
 	    --plot=runs/study/study.png
+
+study-parsing: $(VENV)/.base
+	$(BIN)/vecgram sweep --flagfile=experiments/recipes/vectors_for_parsing.flags \
+	    --workdir=runs/parsing -- $(SCORED_CORPUS) \
+	    -- parser --train=$(WSJ)/train --dev=$(WSJ)/dev --test=$(WSJ)/test
+	$(BIN)/vecgram report --sweep=runs/parsing --baseline=variant=none --metric=test_f1
+	$(BIN)/python examples/scores_against_parsing.py runs/parsing
 
 benchmark: $(VENV)/.benchmark
 	$(BIN)/python -m benchmarks.run $(ARGS)

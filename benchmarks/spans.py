@@ -38,13 +38,17 @@ def _parsed(b: Bench, gold: list[Tree], label: str, **flags: Any) -> Measured:
     return measured(label, done, [vecgram.evalb(gold, output)["f1"]])
 
 
-def _calibration(folder: pathlib.Path, gold: list[Tree]) -> list[list[str]]:
-    parser = vecgram.load_parser(folder)
-    found = parser.parse([tree.words for tree in gold])
-    said = np.concatenate([own[1:] for own in parser.confidences(found)])
-    right = np.array(
-        [x in g.phrases for g, t in zip(gold, found, strict=True) for x in t.brackets[1:]]
-    )
+def _calibration(b: Bench, folder: pathlib.Path, gold: list[Tree]) -> list[list[str]]:
+    _parsed(b, gold, "parse --confidence", run=folder, confidence=True)
+    said, right = np.array(
+        [
+            (float(x.label.rpartition("=")[2]), plain in wanted.phrases)
+            for wanted, tree in zip(
+                gold, vecgram.read_trees(b.scratch / "out", clean=False), strict=True
+            )
+            for x, plain in zip(tree.phrases, tree.cleaned().phrases, strict=True)
+        ]
+    ).T
     bins = np.digitize(said, (0.6, 0.8, 0.9, 0.99))
     parts = ([100 * x[bins == i].mean() for i in np.unique(bins)] for x in (said, right))
     labels = "  confidence in five bands", "  brackets that are right"
@@ -61,7 +65,7 @@ def beside_berkeley(name: str, b: Bench) -> Any:
         scored_row(f"{NAMES[name]}: span (F1, tags, dev F1)", cost, every),
         scored_row(f"  parse, {len(gold):,} sentences", whole, [*whole.scores], f1 + gain),
         *rows(("  once loaded", "Berkeley, by its reference rate"), loaded, theirs, 10),
-        *_calibration(folder, gold),
+        *_calibration(b, folder, gold),
     ]
 
 
@@ -70,12 +74,9 @@ def objectives(name: str, b: Bench) -> Any:
     found, gold = [], _test(b, name)
     for flags in ({}, {"objective": "crf"}, {"objective": "max_margin"}):
         folder, cost, _ = trained(b, name, "span", **flags)
-        trees = (
-            vecgram.parse(folder, input=[tree.words for tree in gold], decoding=x)
-            for x in ("min_risk", "best")
-        )
+        parsed = [_parsed(b, gold, x, run=folder, decoding=x) for x in ("min_risk", "best")]
         label = f"{NAMES[name]}: span, {flags.get('objective', 'softmax_margin')} (min_risk, best)"
-        found.append(scored_row(label, cost, [vecgram.evalb(gold, x)["f1"] for x in trees]))
+        found.append(scored_row(label, cost, [x.scores[0] for x in parsed]))
     return found
 
 

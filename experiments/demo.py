@@ -69,7 +69,7 @@ def main(s: DemoSettings) -> None:
         f'   vecgram query --vectors={saved} --word=axis --analogy="row rows column"\n'
         "   vecgram word2vec --corpus=text8 --workdir=runs/text8    # or --corpus=YOUR_TEXT\n"
         "   vecgram evaluate --vectors=runs/text8 --analogy=questions-words --similarity=men\n"
-        "   vecgram parser --train=YOUR_TREES --vectors=runs/text8 --workdir=runs/cvg\n"
+        "   vecgram parser --model=span --train=TREES --vectors=runs/text8 --workdir=runs/p\n"
         "To train an objective of your own, see docs/objectives.md."
     )
 

@@ -112,6 +112,8 @@ TRAINING = {
     "rnn": (parser, {"model": "rnn"}),
     "greedy rnn": (parser, {"model": "rnn", "beam": 0}),
     "cvg": (parser, {"model": "cvg", "folds": 1, "candidates": 4}),
+    "span": (parser, {"model": "span"}),
+    "max-margin span": (parser, {"model": "span", "objective": "max_margin", "layers": 1}),
 }
 
 
@@ -122,8 +124,8 @@ def test_training_lowers(name):
         command(**{"replicas": 2, "progress": False} | given)
 
 
-def parses(run):
-    found = vecgram.load_parser(RUNS / run).k_best(SENTENCES, 3)
+def parses(run, k=3):
+    found = vecgram.load_parser(RUNS / run).k_best(SENTENCES, k)
     return [str(x.tree) for some in found for x in some], [x.score for some in found for x in some]
 
 
@@ -138,6 +140,8 @@ USES = {
     "chart, k best and composer": (lambda: parses("cvg-1"), 3),
     "perplexity": (lambda: (None, vecgram.load_lm(RUNS / "nnlm-1").perplexity(TWO_TOPICS)), 1),
     "rnn search": (lambda: parses("rnn-1"), 1),
+    "span network, labels and best tree": (lambda: parses("span-1", 1), 3),
+    "span network, labels and k best": (lambda: parses("span-1"), 3),
     "tagging": (lambda: (vecgram.load_tagger(RUNS / "tagger-1").tag(SENTENCES), []), 2),
     "lstm scores": (lambda: (None, vecgram.load_classifier(RUNS / "lstm-1").scores(SENTENCES)), 1),
     "collapsed inference": (lambda: mixtures("collapsed"), 1),

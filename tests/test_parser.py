@@ -294,7 +294,7 @@ def test_damaged_and_foreign_models_are_refused(runs, tmp_path):
             vecgram.load_parser(tmp_path)
 
 
-@pytest.mark.parametrize("name", ["pcfg-1", "rnn-1", "cvg-1"])
+@pytest.mark.parametrize("name", ["pcfg-1", "rnn-1", "cvg-1", "span-1"])
 def test_runs_stored_in_format_1_parse_as_they_did_and_resume(tmp_path, name):
     shutil.copytree(CASES / "runs" / name, tmp_path / "run")
     stored = [

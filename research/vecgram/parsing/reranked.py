@@ -57,7 +57,7 @@ class RerankedParser(Parser):
     def confidences(self, trees: Any) -> list[list[float]]:
         return self.span.confidences(trees)
 
-    def _grammars(self, lists: Sequence[Sequence[Tree]]) -> Iterator[np.ndarray]:
+    def grammar_scores(self, lists: Sequence[Sequence[Tree]]) -> Iterator[np.ndarray]:
         """[2, candidates] for each list: the network's scores, and the PCFG's."""
         forests = self._deriver.forests(lists)
         if self.other.name == "pcfg":
@@ -81,7 +81,7 @@ class RerankedParser(Parser):
         for number in np.unique(part):
             chosen = [fitting[i] for i in np.flatnonzero(part == number)]
             for (_, scores), others in zip(
-                chosen, self._grammars([x for x, _ in chosen]), strict=True
+                chosen, self.grammar_scores([x for x, _ in chosen]), strict=True
             ):
                 scores[1:] = others
         return found
