@@ -98,7 +98,9 @@ def test_scores_confidences_and_risk_agree_with_the_list_of_all_trees(unsure):
     assert [x.tree for x in safest] == [trees[i] for i in np.argsort(-gains)[:5]]
     np.testing.assert_allclose([x.score for x in safest], np.sort(gains)[::-1][:5], atol=1e-4)
     spans = [[p @ [(i, i + w) in x.chains() for x in trees] for i in range(2)] for w in range(3)]
-    np.testing.assert_allclose(unsure.marginals([words])[0], spans, atol=1e-4)
+    np.testing.assert_allclose(unsure.marginals(["ate rice"])[0], spans, atol=1e-4)
+    with pytest.raises(VecgramError, match="Sentence 2 has 600 words"):
+        unsure.marginals([words, words * 300])
 
 
 @pytest.mark.parametrize("how", ["min_risk", "best"])
@@ -124,7 +126,8 @@ def test_long_sentences_and_awkward_words(folder, caplog):
     assert vecgram.read_trees(map(str, trees)) == trees
     for tree, confidences in zip(trees, parser.confidences(trees), strict=True):
         assert len(confidences) == len(tree.brackets)
-        assert min(confidences, default=1) > 0.2 and max(confidences, default=1) == 1
+        assert min(confidences, default=1) > 0.2
+    assert len(trees[1].phrases) > 100
     odd = Tree(trees[1].words, trees[1].tags, [Bracket("NP", 39, 41), Bracket("Nothing", 50, 51)])
     assert parser.confidences(odd) == [[0, 0]]
 
@@ -147,7 +150,7 @@ def test_parse_refuses_what_a_run_cannot_do(unsure, tmp_path):
         (RUNS / "pcfg-1", {"confidence": True}, "--confidence has no effect on this run"),
         (RUNS / "pcfg-1", {"encoder": ATTENTION}, "has no --encoder"),
         (RUNS / "span-1", {"encoder": ATTENTION}, "not the encoder"),
-        (unsure, {"reranker": unsure}, "A cvg or pcfg run can rerank"),
+        (unsure, {"reranker": unsure}, "--reranker must be a cvg or pcfg"),
         (unsure, {"reranker": foreign}, "other tags"),
         (unsure, {"reranker": tmp_path / "pcfg", "output": tmp_path / "pcfg/model.npz"}, "input"),
     ):
@@ -204,7 +207,7 @@ def test_temperatures_are_those_that_the_trees_were_drawn_at(unsure):
     assert found == pytest.approx({"bracket": 2, "label": 0.5}, rel=0.12)
 
 
-@pytest.mark.parametrize(("count", "held"), [(1, 0), (199, 0), (203, 5), (3396, 80), (40000, 200)])
+@pytest.mark.parametrize(("count", "held"), [(1, 0), (199, 0), (203, 20), (3396, 80), (40000, 200)])
 def test_a_few_trees_are_held_out(count, held):
     kept, apart = calibration.split(range(count))
     assert len(apart) == held and sorted(kept + apart) == list(range(count))
@@ -286,6 +289,12 @@ def test_damaged_models_are_refused(folder, tmp_path):
         np.savez(tmp_path / "model.npz", **arrays | {name: arrays[name][1:]})
         with pytest.raises(VecgramError, match=r"is damaged|words"):
             vecgram.load_parser(tmp_path)
+
+
+def test_scores_that_are_not_finite_give_no_tree(unsure):
+    broken = calibration.divided(unsure.trained, np.nan, 1)
+    with pytest.raises(VecgramError, match="not finite on sentences of up to 6 words"):
+        type(unsure)(unsure.conventions, broken, "best").parse(SENTENCES)
 
 
 def test_two_epochs_on_the_wsj_sample(shared):

@@ -121,7 +121,8 @@ def parser(s: ParserSettings) -> Parser:
         train, dev, test = (_read(s, flag) for flag in ("train", "dev", "test"))
         train = [tree for tree in train if tree.words]
         if s.model == "span":
-            s = with_sizes(s, len(train), compiler.default_replicas)
+            short = sum(len(tree.words) <= s.train_length for tree in train)
+            s = with_sizes(s, short, compiler.default_replicas)
         model, found = _fit(s, run, train, dev, test)
         if test:
             scores = bracket_scores(test, found)

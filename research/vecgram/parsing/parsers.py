@@ -38,6 +38,17 @@ def split(sentence: Any, where: str) -> list[str]:
     return list(map(escaped, words))
 
 
+def texts_of(
+    sentences: Iterable[Any], where: Sequence[str] = ()
+) -> tuple[list[list[str]], list[str]]:
+    """Each sentence's words, and what to call it in a message."""
+    if isinstance(sentences, str):
+        raise VecgramError("Give a list of sentences, not one string.")
+    given = list(sentences)
+    where = [place or f"Sentence {i}" for i, place in enumerate(where or [""] * len(given), 1)]
+    return list(map(split, given, where)), where
+
+
 class Parser(abc.ABC):
     """One that was just trained has its run's `settings`, `results` and `history`, and the
     objective's own `params`.
@@ -71,7 +82,7 @@ class Parser(abc.ABC):
     def confidences(self, trees: Any) -> list[list[float]]:
         """For each of each tree's `brackets`, the probability that the right tree has it too.
 
-        The trees may be anyone's. They are taken without traces and function tags.
+        The trees may be anyone's. They are first `cleaned` of traces and function tags.
         """
         raise VecgramError(f"Confidences need --model=span, and this run has --model={self.name}.")
 
@@ -92,13 +103,9 @@ class Parser(abc.ABC):
 
         A sentence is a list of words, or those joined by spaces. `where` names them in warnings.
         """
-        if isinstance(sentences, str):
-            raise VecgramError("Give a list of sentences, not one string.")
         if k < 1:
             raise VecgramError(f"k must be at least 1, not {k}.")
-        given, limit = list(sentences), self.conventions.max_length
-        where = [place or f"Sentence {i}" for i, place in enumerate(where or [""] * len(given), 1)]
-        texts = list(map(split, given, where))
+        (texts, where), limit = texts_of(sentences, where), self.conventions.max_length
         whole = iter(self._search([words for words in texts if 0 < len(words) <= limit], k))
         cut = [[x[i:j] for i, j in self.pieces(len(x))] if len(x) > limit else [] for x in texts]
         pieces = iter(self._search([piece for parts in cut for piece in parts], 1))

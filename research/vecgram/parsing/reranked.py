@@ -22,7 +22,7 @@ def expected_gains(trees: Sequence[Tree], scores: np.ndarray) -> np.ndarray:
     """`decoding.gains` of whole trees, under a softmax over just these."""
     brackets = [
         [(span, x) for span, chain in tree.chains().items() for x in decoding.numbered(chain)]
-        for tree in trees
+        for tree in (Tree(x.words, x.tags, x.brackets[1:]) for x in trees)
     ]
     marginals: dict[Any, float] = collections.defaultdict(float)
     for own, p in zip(brackets, scipy.special.softmax(scores).tolist(), strict=True):
@@ -39,10 +39,8 @@ class RerankedParser(Parser):
     def __init__(
         self, span: Any, other: Any, network_weight: float = 1.0, pcfg_weight: float = 0.2
     ):
-        if span.name != "span" or other.name not in ("cvg", "pcfg"):
-            raise VecgramError(
-                f"A cvg or pcfg run can rerank a span run; these are {other.name} and {span.name}."
-            )
+        if other.name not in ("cvg", "pcfg"):
+            raise VecgramError(f"--reranker must be a cvg or pcfg run, not {other.name}.")
         super().__init__(span.conventions)
         self.span, self.other, self.decoding = copy.copy(span), other, span.decoding
         self.span.decoding, self.weights = "best", (1, network_weight, pcfg_weight)

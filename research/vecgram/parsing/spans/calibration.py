@@ -18,7 +18,7 @@ from vecgram.parsing.spans import chart
 from vecgram.parsing.spans.trained import Batch, Starts, Trained, compiled
 
 _RANGE = 0.2, 20.0  # The best temperature is 0 where the parser makes no errors.
-_SHARE, _MOST, _RUNS = 40, 200, 5
+_SHARE, _LEAST, _MOST, _RUNS = 40, 20, 200, 5  # Fewer than the least would mislead.
 
 
 def split(trees: Sequence[Tree]) -> tuple[list[Tree], list[Tree]]:
@@ -26,7 +26,8 @@ def split(trees: Sequence[Tree]) -> tuple[list[Tree], list[Tree]]:
     easier than a new one if its neighbours were trained on.
     """
     place = np.arange(len(trees))[::-1] % max(1, -(-len(trees) // _RUNS))
-    held = (place < min(_MOST, len(trees) // _SHARE) // _RUNS).tolist()
+    count = np.clip(len(trees) // _SHARE, _LEAST, _MOST) * (len(trees) >= 10 * _LEAST)
+    held = (place < count // _RUNS).tolist()
     kept, apart = ([x for x, out in zip(trees, held, strict=True) if out == y] for y in (0, 1))
     return kept, apart
 

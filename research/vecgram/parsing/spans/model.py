@@ -1,5 +1,6 @@
 """The trained span parser."""
 
+import collections
 import dataclasses
 import functools
 import itertools
@@ -10,9 +11,10 @@ import jax
 import numpy as np
 
 from vecgram.data import treebank
-from vecgram.data.trees import escaped
+from vecgram.data.trees import Tree, escaped
+from vecgram.errors import VecgramError
 from vecgram.parsing.grammars.binarising import unbinarised
-from vecgram.parsing.parsers import Conventions, Parse, Parser, Sentences
+from vecgram.parsing.parsers import Conventions, Parse, Parser, Sentences, texts_of
 from vecgram.parsing.spans import chart, decoding, inputs
 from vecgram.parsing.spans.trained import Batch, Starts, Trained, compiled
 
@@ -64,6 +66,7 @@ class SpanParser(Parser):
 
     def _search(self, sentences: Sentences, k: int) -> list[list[Parse]]:
         trained, root = self.trained, self.conventions.root
+        k = k if any(trained.labels) else 1  # A treebank with no phrases has one tree.
 
         def parses(batch: Batch, starts: Starts) -> Iterator[list[Parse]]:
             found = self._derivations(batch, starts.values(), k)
@@ -79,49 +82,64 @@ class SpanParser(Parser):
 
         return self.trained.each(sentences, parses)
 
-    def marginals(self, sentences: Sentences) -> list[np.ndarray]:
-        """For each list of words, [width, start]: the probability that a span has a bracket."""
+    def marginals(self, sentences: Iterable[Any]) -> list[np.ndarray]:
+        """For each sentence, [width, start]: the probability that a span has a bracket."""
+        texts, where = texts_of(sentences)
+        for words, place in zip(texts, where, strict=True):
+            if not 0 < len(words) <= (limit := self.conventions.max_length):
+                raise VecgramError(
+                    f"{place} has {len(words):,} words; marginals need 1 to {limit}."
+                )
 
         def tables(batch: Batch, starts: Starts) -> Iterator[np.ndarray]:
             for at in starts.values():
                 own = batch.marginals[: batch.lengths[at] + 1, at : at + batch.lengths[at]]
                 yield own * inputs.within(batch.lengths[at:][: own.shape[1]], len(own))
 
-        return self.trained.each(sentences, tables)
+        return self.trained.each(texts, tables)
 
-    def _probabilities(self, sentences: Sentences, asked: Sequence[Any]) -> list[np.ndarray]:
-        """Of each sentence's [brackets, 3] starts, ends and kinds."""
+    def _probabilities(self, sentences: Sentences, asked: Sequence[Any]) -> list[list[float]]:
+        """Of each sentence's brackets, which are (start, end, kind)."""
 
-        def of_batch(batch: Batch, starts: Starts) -> list[np.ndarray]:
-            start, end, kind = np.vstack([asked[i] + (at, at, 0) for i, at in starts.items()]).T
-            marginals, labels = (
-                batch.marginals[end - start, start],
-                self.trained.classify(batch, end - start, start),
+        def of_batch(batch: Batch, starts: Starts) -> Iterator[list[float]]:
+            rows = [(at + i, j - i, x) for n, at in starts.items() for i, j, x in asked[n]]
+            start, width, kind = np.array(rows, int).reshape(-1, 3).T
+            labels = self.trained.classify(batch, width, start)
+            table = decoding.probabilities(
+                batch.marginals[width, start], labels, self._membership[1]
             )
-            table = decoding.probabilities(marginals, labels, self._membership[1])
-            ends = np.cumsum([len(asked[i]) for i in starts])
-            return np.split(table[np.arange(len(kind)), kind].clip(0, 1), ends[:-1])
+            found = iter(table[np.arange(len(kind)), kind].clip(0, 1).tolist())
+            return ([*itertools.islice(found, len(asked[n]))] for n in starts)
 
         return self.trained.each(sentences, of_batch)
 
+    def _brackets(self, tree: Tree) -> list[tuple[int, int, int]]:
+        """The start, end and kind of each but the root. An unknown kind is −1."""
+        wraps = tree.brackets[:1] == [(self.conventions.root, 0, len(tree.words))]
+        chains = dataclasses.replace(tree, brackets=tree.brackets[wraps:]).chains()
+        kind = self._membership[0].get
+        return [
+            (*at, kind(x, -1)) for at, chain in chains.items() for x in decoding.numbered(chain)
+        ]
+
     def confidences(self, trees: Any) -> list[list[float]]:
-        kinds, pieces, asked, places = self._membership[0], [], [], []
-        found: list[np.ndarray] = []
-        for tree in (x.cleaned() for x in treebank.in_memory(treebank.as_items(trees))):
-            wraps = tree.brackets[:1] == [(self.conventions.root, 0, len(tree.words))]
-            inner = dataclasses.replace(tree, brackets=tree.brackets[wraps:])
-            rows = [
-                (*span, kinds.get(kind, -1))
-                for span, chain in inner.chains().items()
-                for kind in decoding.numbered(chain)
-            ]
-            brackets, roots = np.array(rows, int).reshape(-1, 3), len(tree.brackets) - len(rows)
-            found.append(np.append(np.ones(roots), np.zeros(len(rows))))
-            for first, last in self.pieces(len(tree.words)):
-                within = (brackets >= (first, 0, 0)).all(1) & (brackets[:, 1] <= last)
-                pieces.append(list(map(escaped, tree.words[first:last])))
-                asked.append(brackets[within] - (first, first, 0))
-                places.append((found[-1], roots + np.flatnonzero(within)))
-        for (own, at), values in zip(places, self._probabilities(pieces, asked), strict=True):
-            own[at] = values
-        return [own.tolist() for own in found]
+        given = [tree.cleaned() for tree in treebank.in_memory(treebank.as_items(trees))]
+        texts = [tuple(map(escaped, tree.words)) for tree in given]
+        brackets = list(map(self._brackets, given))
+        # By sentence, so that it is read once for all its trees.
+        known: dict[Any, dict[Any, float]] = collections.defaultdict(dict)
+        for words, own in zip(texts, brackets, strict=True):
+            known[words].update(dict.fromkeys(own, 0.0))
+        parts = [
+            (words, first, last, [x for x in own if first <= x[0] and x[1] <= last and x[2] >= 0])
+            for words, own in known.items()
+            for first, last in self.pieces(len(words))
+        ]
+        pieces = [words[first:last] for words, first, last, _ in parts]
+        asked = [[(i - first, j - first, x) for i, j, x in own] for _, first, _, own in parts]
+        for (words, *_, own), found in zip(parts, self._probabilities(pieces, asked), strict=True):
+            known[words].update(zip(own, found, strict=True))
+        return [
+            [1.0] * (len(tree.brackets) - len(own)) + [*map(known[words].__getitem__, own)]
+            for tree, words, own in zip(given, texts, brackets, strict=True)
+        ]

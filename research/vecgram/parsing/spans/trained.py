@@ -11,6 +11,7 @@ import numpy as np
 
 from vecgram import threads
 from vecgram.data import packing
+from vecgram.errors import VecgramError
 from vecgram.parsing.parsers import Sentences
 from vecgram.parsing.spans import chart, inputs
 from vecgram.parsing.spans.inputs import Reader
@@ -89,7 +90,13 @@ class Trained:
 
         def one(job: tuple[Any, np.ndarray, Starts]) -> T:
             batch = run(self.params, *self.reader.tokens(*job[:2]))
-            return use(jax.device_get(batch._replace(ends=None))._replace(ends=batch.ends), job[2])
+            batch = jax.device_get(batch._replace(ends=None))._replace(ends=batch.ends)
+            if not np.isfinite(batch.log_partitions).all():
+                raise VecgramError(
+                    f"The network's scores are not finite on sentences of up to "
+                    f"{batch.lengths.max()} words. An --encoder must handle {_LONG_LANE} tokens."
+                )
+            return use(batch, job[2])
 
         return threads.in_threads(one, self._batches(sentences))
 
