@@ -64,15 +64,25 @@ def _vectors_row(name: str, corpus: pathlib.Path, data: pathlib.Path | None, epo
     return _row(name, float(rate), unit, goal, quality)
 
 
-def _pcfg_row(data: pathlib.Path | None) -> list[str]:
+def _parser_rows(data: pathlib.Path | None, model: str, **given: Any) -> list[list[str]]:
     folder = data and data / "treebanks" / "wsj-sample"
     train, test = (folder / x if folder else generated.treebank() for x in ("train", "test"))
-    parser, gold = vecgram.parser(train, model="pcfg", progress=False), vecgram.read_trees(test)
+    parser, gold = (
+        vecgram.parser(train, model=model, progress=False, **given),
+        vecgram.read_trees(test),
+    )
     sentences, copies = [tree.words for tree in gold], 2 if compiler.on_cpu() else 20
     found = parser.parse(sentences)  # It also compiles.
     seconds = timeit.timeit(lambda: parser.parse(sentences * copies), number=1)
     quality = f"F1 {vecgram.evalb(gold, found)['f1']:.2f}" if data else "a toy grammar"
-    return _row("PCFG", copies * len(gold) / seconds, "sentences", data and PCFG_GOAL, quality)
+    rate = copies * len(gold) / seconds
+    if model == "pcfg":
+        return [_row("PCFG", rate, "sentences", data and PCFG_GOAL, quality)]
+    training = np.median([row["sentences_per_second"] for row in parser.history[1:]])
+    return [
+        _row("Span parser, training", float(training), "sentences", None, ""),
+        _row("Span parser", rate, "sentences", None, f"{quality}, {len(parser.history)} epochs"),
+    ]
 
 
 def _cost_rows(costs: dict[str, rounds.Costs]) -> list[list[str]]:
@@ -118,7 +128,9 @@ def main(s: DeviceSettings) -> None:
         else:
             corpus = _generated_corpus(pathlib.Path(scratch, "corpus.txt"))
         heading = ["", "speed", "goal on one H100", "of it", "analogy, WordSim-353, MEN, SimLex"]
-        _show([heading, *(_vectors_row(x, corpus, data, epochs) for x in MODELS), _pcfg_row(data)])
+        vectors = [_vectors_row(x, corpus, data, epochs) for x in MODELS]
+        parsers = _parser_rows(data, "pcfg") + _parser_rows(data, "span", epochs=epochs)
+        _show([heading, *vectors, *parsers])
         costs = {name: rounds.costs(MODELS[name][0], corpus=corpus) for name in SCALED}
     _show(_cost_rows(costs))
     _show(_scaling_rows(costs))
