@@ -81,12 +81,18 @@ def objectives(name: str, b: Bench) -> Any:
 
 
 def reranked(name: str, b: Bench) -> Any:
-    gold, span = _test(b, name), trained(b, name, "span")[0]
-    others = {f", reranked by {x}": {"reranker": trained(b, name, x)[0]} for x in ("pcfg", "cvg")}
-    costs = {x: _parsed(b, gold, x, run=span, **flags) for x, flags in ({"": {}} | others).items()}
-    return [
-        scored_row(f"{NAMES[name]}: span{x}", cost, [*cost.scores]) for x, cost in costs.items()
-    ]
+    """F1, and the p-value of its difference from the span parser's own."""
+    gold, span, output = _test(b, name), trained(b, name, "span")[0], b.scratch / "out"
+    cost = _parsed(b, gold, "span", run=span)
+    found, alone = (
+        [scored_row(f"{NAMES[name]}: span", cost, [*cost.scores])],
+        vecgram.read_trees(output),
+    )
+    for model in ("pcfg", "cvg"):
+        cost = _parsed(b, gold, model, run=span, reranker=trained(b, name, model)[0])
+        p = vecgram.evalb(gold, output, baseline=alone)["significance"]["p_value"]
+        found.append(scored_row(f"  reranked by the {model}, p {p:.3f}", cost, [*cost.scores]))
+    return found
 
 
 def pruned(name: str, b: Bench) -> Any:
