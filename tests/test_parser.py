@@ -28,6 +28,7 @@ UNSEEN = [
 ]
 SMALL = {"max_length": 20, "progress": False}
 CVG = SMALL | {"candidates": 4, "folds": 2, "replicas": 2, "epochs": 30, "dim": 8}
+CVG |= {"checkpoint_epochs": False}
 GATED = f"{EXAMPLES}/gated_composition.py:Gated"
 
 
@@ -143,6 +144,7 @@ def test_a_users_composition_and_objective(tmp_path, vectors):
 @pytest.mark.parametrize("beam", [0, 2])
 def test_the_recursive_network_learns_structure_and_labels(tmp_path, vectors, beam):
     settings = SMALL | {"model": "rnn", "beam": beam, "replicas": 1, "epochs": 40}
+    settings |= {"checkpoint_epochs": False}
     model = vecgram.parser(TREES, vectors=vectors, test=TREES[:12], workdir=tmp_path, **settings)
     assert model.results["test_f1"] == model.results["test_tag_accuracy"] == 100
     sentences = ["we ate soup with olives", "soup", "we " * 25]
@@ -156,6 +158,7 @@ def test_the_recursive_network_learns_structure_and_labels(tmp_path, vectors, be
     [
         ({"model": "pcfg", "tied": True}, "--tied has no effect on --model=pcfg"),
         ({"model": "rnn", "vertical": 1}, "--vertical has no effect"),
+        ({"objective": "crf"}, "--objective=crf is for --model=span"),
         ({"frozen": True}, "--frozen needs --vectors"),
         ({"composition": len}, "subclass of flax.linen.Module"),
         ({"objective": lambda errors: errors.sum()}, "must use `scores`"),

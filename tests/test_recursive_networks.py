@@ -153,7 +153,8 @@ def test_greedy_search_merges_the_best_neighbours():
 
 @pytest.mark.parametrize("tied", [False, True])
 def test_the_example_compositions_differ_and_pass_the_check(tied):
-    found = [compositions.find(f"{EXAMPLES}/gated_composition.py:{x}") for x in ("Gated", "Tensor")]
+    find = compositions.COMPOSITION.find
+    found = [find(f"{EXAMPLES}/gated_composition.py:{x}") for x in ("Gated", "Tensor")]
     first, second = (compositions.fingerprints(module, 4, tied) for module in found)
     assert first and not set(first.values()) & set(second.values())
 

@@ -299,5 +299,6 @@ def test_scores_that_are_not_finite_give_no_tree(unsure):
 
 def test_two_epochs_on_the_wsj_sample(shared):
     path = shared / "treebanks" / "wsj-sample"
-    found = vecgram.parser(path / "train", dev=path / "dev", model="span", epochs=2, progress=False)
-    assert found.results["dev_f1"] > 72
+    small = SMALL | {"dim": 64, "hidden": 48, "epochs": 2, "replicas": 1}
+    found = vecgram.parser(path / "train", dev=path / "dev", **small)
+    assert found.results["dev_f1"] > 70

@@ -15,6 +15,8 @@ from vecgram.launch.settings import SweepSettings
 
 import vecgram
 from vecgram.flags import parse
+from vecgram.parsing.networks.compositions import COMPOSITION
+from vecgram.parsing.spans.encoders import ENCODER
 from vecgram.settings import CODE, specs
 
 CORPUS = f"--corpus={TWO_TOPICS}"
@@ -206,13 +208,17 @@ def test_faults_are_refused_before_anything_is_written(tmp_path, arguments, mess
     [
         ("word2vec", "objective", "prediction.objectives"),
         ("glove", "objective", "embeddings.glove.objectives"),
-        ("parser", "objective", "parsing.networks.objectives"),
-        ("parser", "composition", "parsing.networks.compositions"),
+        ("parser", "objective", "parsing.spans.objectives"),
     ],
 )
 def test_settings_list_the_built_in_functions(command, flag, home):
     built_in = importlib.import_module(f"vecgram.{home}").BUILT_IN
     assert set(specs(commands.settings_of(command))[flag].choices) == set(built_in)
+
+
+@pytest.mark.parametrize("part", [COMPOSITION, ENCODER], ids=lambda part: part.flag)
+def test_settings_list_the_built_in_modules(part):
+    assert specs(commands.settings_of("parser"))[part.flag].choices == (part.built_in,)
 
 
 def test_every_training_command_names_its_built_in_functions():

@@ -159,7 +159,9 @@ class ParserSettings(LookupSettings, RunSettings):
             raise VecgramError("--train_length must be at most --max_length.")
         if self.model == "span" and not self.hidden:
             raise VecgramError("--model=span needs --hidden of at least 1.")
-        if self.model == "span" and self.objective == "crf":
+        if self.objective == "crf":
+            if self.model != "span":
+                raise VecgramError("--objective=crf is for --model=span.")
             self.refuse(["margin"], "on --objective=crf. The CRF with a margin is softmax_margin")
 
     def grammar(self) -> dict[str, Any]:

@@ -60,12 +60,10 @@ def ranked(
         if kind == _BARE:
             split = np.arange(1, end - start)
             values = first[split, start] + rest[split[::-1], start + split]
+        elif kind == _BRACKET:
+            values = worth[row[end - start, start]]
         else:
-            values = (
-                worth[row[end - start, start]]
-                if kind == _BRACKET
-                else np.array([0, best[end - start, start]])
-            )
+            values = np.array([0, best[end - start, start]])
         order = np.argsort(-values, kind="stable")
         return (values[order[0]] - values[order]).tolist(), order.tolist()
 

@@ -72,7 +72,7 @@ class Trained:
         for length, fitting in ((_LONG_LANE, sizes > _LANE), (_LANE, sizes <= _LANE)):
             if not len(chosen := np.flatnonzero(fitting)):
                 continue
-            count = (2048 if compiler.on_cpu() else 1 << 15) // length
+            count = (2048 if compiler.on_cpu() else 8192) // length
             count = 1 if length == _LONG_LANE or sizes[chosen].sum() <= 2 * length else count
             shape = packing.Shape(length, count, length // (1 + inputs.BOUNDARIES))
             order = np.argsort(-sizes[chosen], kind="stable").tolist()
