@@ -66,8 +66,7 @@ def _init(s: Any, model: Neural, truth: np.ndarray) -> Params:
 
 
 def _trained(model: Neural, params: Params) -> Neural:
-    # Copies, since the loop's parameters are views of memory that it goes on to overwrite.
-    weights, table = jax.tree.map(np.array, (params.dense["network"], params.tables["rows"]))
+    weights, table = descent.learned(params)
     return dataclasses.replace(model, weights=weights, rows=table)
 
 

@@ -3,9 +3,6 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-import jax
-import numpy as np
-
 from vecgram.data import user_code
 from vecgram.data.trees import Tree
 from vecgram.errors import VecgramError
@@ -58,11 +55,6 @@ def job(s: Any, code: Code, train: Sequence[Tree], dev: Sequence[Tree]) -> Job:
         lookup.check_coverage(words.coverage(sentences), "trees", s.progress)
     prints = code.fingerprints | lookup.fingerprint(given)
     return Job(s, train, dev, words, code.module, code.objective, prints)
-
-
-def learned(params: Params) -> tuple[Any, np.ndarray]:
-    """The weights and the rows. They are copied, since the loop goes on to overwrite its own."""
-    return jax.tree.map(np.array, (params.dense["network"], params.tables["rows"]))
 
 
 def short(trees: Sequence[Tree], limit: int) -> list[Tree]:

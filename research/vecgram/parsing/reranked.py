@@ -15,6 +15,7 @@ from vecgram.parsing.parsers import Parse, Parser, Sentences
 from vecgram.parsing.spans import decoding
 
 CANDIDATES = 50
+_WEIGHTS = 1, 1.0, 0.2  # Chosen on the WSJ sample's development part.
 _WORDS = 1000  # Reranked at a time, for the usual number of candidates.
 
 
@@ -32,18 +33,16 @@ def expected_gains(trees: Sequence[Tree], scores: np.ndarray) -> np.ndarray:
 
 
 class RerankedParser(Parser):
-    """s(y) = log P(y) + `network_weight` · the CVG's network + `pcfg_weight` · its PCFG."""
+    """s(y) = `_WEIGHTS` · [log P(y), the CVG's network, its PCFG]."""
 
     name = "span"
 
-    def __init__(
-        self, span: Any, other: Any, network_weight: float = 1.0, pcfg_weight: float = 0.2
-    ):
+    def __init__(self, span: Any, other: Any):
         if other.name not in ("cvg", "pcfg"):
             raise VecgramError(f"--reranker must be a cvg or pcfg run, not {other.name}.")
         super().__init__(span.conventions)
         self.span, self.other, self.decoding = copy.copy(span), other, span.decoding
-        self.span.decoding, self.weights = "best", (1, network_weight, pcfg_weight)
+        self.span.decoding = "best"
         grammar = getattr(other, "base", other).pcfg.grammar
         tags = {kind.category for kind in grammar.kinds if kind.is_tag}
         if 2 * len(tags & {*span.trained.tags}) <= len(span.trained.tags):
@@ -85,7 +84,7 @@ class RerankedParser(Parser):
         return found
 
     def ranked(self, trees: Sequence[Tree], parts: np.ndarray) -> list[Parse]:
-        scores = scipy.special.log_softmax(self.weights @ parts)
+        scores = scipy.special.log_softmax(_WEIGHTS @ parts)
         scores = expected_gains(trees, scores) if self.decoding == "min_risk" else scores
         return [Parse(trees[i], float(scores[i])) for i in np.argsort(-scores, kind="stable")]
 

@@ -5,7 +5,6 @@ import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 
 from vecgram import files, items
@@ -20,7 +19,7 @@ from vecgram.tagging.network import Network
 from vecgram.tagging.reading import Sentence
 from vecgram.tagging.settings import MAIN, TaggerSettings
 from vecgram.tagging.tasks import Task
-from vecgram.training import compiler, loop, metrics, run_folder
+from vecgram.training import compiler, descent, loop, metrics, run_folder
 from vecgram.training.commands import training_command
 from vecgram.training.replicas import Params
 from vecgram.vectors import lookup
@@ -152,8 +151,7 @@ def _fit(s: Any, data: Data, run: run_folder.RunFolder | None) -> Tagger:
     score = tasks[MAIN].headline
 
     def tagger(params: Params) -> Tagger:
-        # Copies, since the loop's parameters are views of memory that it goes on to overwrite.
-        weights, table = jax.tree.map(np.array, (params.dense["network"], params.tables["rows"]))
+        weights, table = descent.learned(params)
         return Tagger(network, features, tasks, data.columns, weights, table, s)
 
     def evaluate(params: Params) -> dict[str, Any]:

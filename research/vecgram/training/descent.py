@@ -27,6 +27,11 @@ def start(weights: Any, table: np.ndarray, optimizer: Any, own: Any = ()) -> Par
     return Params({"rows": np.asarray(table, np.float32)}, dense | {"row_squares": row_squares})
 
 
+def learned(params: Params) -> tuple[Any, np.ndarray]:
+    """The weights and the rows. They are copied, since the loop goes on to overwrite its own."""
+    return jax.tree.map(np.array, (params.dense["network"], params.tables["rows"]))
+
+
 def descend(
     loss: Loss,
     optimizer: Any,

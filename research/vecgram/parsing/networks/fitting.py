@@ -22,6 +22,7 @@ from vecgram.parsing.networks.network import Network
 from vecgram.parsing.networks.reranking import Pairs
 from vecgram.parsing.parsers import Conventions, Parser
 from vecgram.parsing.scores.scoring import bracket_scores, scored_f1
+from vecgram.training import descent
 from vecgram.training.replicas import Params
 
 
@@ -37,7 +38,7 @@ def _network(job: Job, pairs: int, kinds: int, classes: int) -> Network:
 
 
 def _trained(job: Job, network: Network, params: Params) -> Trained:
-    return Trained(network, job.words, *jobs.learned(params))
+    return Trained(network, job.words, *descent.learned(params))
 
 
 def recursive_network(job: Job, conventions: Conventions, folder: Any) -> Parser:

@@ -10,6 +10,7 @@ from vecgram.parsing.spans.inputs import Reader
 from vecgram.parsing.spans.model import SpanParser
 from vecgram.parsing.spans.network import Network
 from vecgram.parsing.spans.trained import Trained
+from vecgram.training import descent
 from vecgram.training.replicas import Params
 
 
@@ -29,7 +30,7 @@ def span_parser(job: jobs.Job, conventions: Conventions, folder: Any) -> Parser:
     network = Network(*sizes, s.dropout, job.module)
 
     def parser(params: Params) -> Parser:
-        trained = Trained(network, reader, labels, tags, *jobs.learned(params))
+        trained = Trained(network, reader, labels, tags, *descent.learned(params))
         return SpanParser(conventions, trained, s.decoding)
 
     def scores(model: Parser) -> dict[str, Any]:
